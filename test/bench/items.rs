@@ -9,8 +9,8 @@ use bytesize::ByteSize;
 use crate::Args;
 use crate::measure::{median, save_to_verdict, shown, to_its_end};
 use crate::support::case::{Case, SCRIPT, SOURCE};
-use crate::support::driver::Driver;
 use crate::support::site::Site;
+use crate::support::watching::Watching;
 use crate::support::{processes, table};
 
 const ITEMS_PER_FILE: u32 = 100;
@@ -53,8 +53,8 @@ pub fn run(args: &Args) -> Result<()> {
     ]);
 
     let start = Instant::now();
-    let mut driver = Driver::start(&site, &[]);
-    let (_, first) = save_to_verdict(&mut driver, || ())?;
+    let mut watching = Watching::waiting(&site, &[]);
+    let (_, first) = save_to_verdict(&mut watching, || ())?;
     table::row(&[&"First run", &shown(first.seen - start), &memory()]);
     let mut version = 0;
     for half in 0..2 {
@@ -62,9 +62,9 @@ pub fn run(args: &Args) -> Result<()> {
             version += 1;
             args.pause();
             let save = || fs::write(site.package.join(SOURCE), source(version)).unwrap();
-            let (time, verdict) = save_to_verdict(&mut driver, save)?;
+            let (time, verdict) = save_to_verdict(&mut watching, save)?;
             ensure!(
-                verdict.end.counts.passed == u64::from(items),
+                verdict.end().counts.passed == u64::from(items),
                 "other counts"
             );
             Ok(time)

@@ -12,27 +12,29 @@ use tower_lsp_server::ls_types::Uri;
 use crate::Args;
 use crate::measure::{median, shown};
 use crate::support::case::{Case, SOURCE};
-use crate::support::driver::{Driver, Verdict};
+use crate::support::log::Log;
 use crate::support::peer::Peer;
 use crate::support::site::Site;
+use crate::support::watching::Watching;
 use crate::support::{processes, table};
 
 /// A loop that has given its first verdict.
-pub fn demo_loop(site: &Site) -> Result<Driver<'_>> {
+pub fn demo_loop(site: &Site) -> Result<Watching<'_>> {
     let package = Case {
         src: "value() = 0".into(),
         test: "@test Demo.value() == 0".into(),
         ..Case::default()
     };
     site.lay_out(&package.package());
-    let mut driver = Driver::start(site, &[]);
-    driver.next_verdict()?;
-    Ok(driver)
+    let mut watching = Watching::waiting(site, &[]);
+    watching.next_verdict()?;
+    Ok(watching)
 }
 
 /// Each save makes the test fail with a value of its own, which the answer must hold.
 struct Saver<'a> {
-    driver: Driver<'a>,
+    site: &'a Site,
+    watching: Watching<'a>,
     repeats: u32,
     value: u32,
 }
@@ -42,18 +44,18 @@ impl Saver<'_> {
     fn time(
         &mut self,
         way: &str,
-        mut answer: impl FnMut(&mut Driver, &str) -> Result<String>,
+        mut answer: impl FnMut(&mut Watching, &str) -> Result<String>,
     ) -> Result<()> {
         let time = median(self.repeats, |_| {
             self.value += 1;
             let (value, start) = (self.value, Instant::now());
             let source = format!("module Demo\nvalue() = {value}\nend\n");
-            fs::write(self.driver.site.package.join(SOURCE), source)?;
+            fs::write(self.site.package.join(SOURCE), source)?;
             let proof = format!("{value} == 0");
-            let answer = answer(&mut self.driver, &proof)?;
+            let answer = answer(&mut self.watching, &proof)?;
             let time = start.elapsed();
             ensure!(answer.contains(&proof), "a stale answer: {answer}");
-            self.driver.check()?;
+            self.watching.check()?;
             Ok(time)
         })?;
         table::row(&[&way, &shown(time)]);
@@ -64,12 +66,13 @@ impl Saver<'_> {
 pub fn run(args: &Args) -> Result<()> {
     let site = Site::new();
     let mut saver = Saver {
-        driver: demo_loop(&site)?,
+        site: &site,
+        watching: demo_loop(&site)?,
         repeats: 10 * args.repeats,
         value: 0,
     };
     args.pause();
-    let failure = |verdict: Verdict| format!("{:?}", verdict.first_failure());
+    let failure = |verdict: Log| format!("{:?}", verdict.first_failure());
     let call = |command: &[&str]| site.revloop(command).output().map(drop);
     let serve = |protocol| -> Result<Child> {
         let mut server = site.revloop(&[protocol]);
@@ -80,17 +83,19 @@ pub fn run(args: &Args) -> Result<()> {
     };
 
     table::head(&["Path", "Median"]);
-    saver.time("Save, to the verdict in the log", |driver, _| {
-        driver.next_verdict().map(failure)
+    saver.time("Save, to the verdict in the log", |watching, _| {
+        watching.next_verdict().map(failure)
     })?;
     saver.time(
         "Save and `notify`, to the verdict in the log",
-        |driver, _| {
+        |watching, _| {
             call(&["notify", SOURCE])?;
-            driver.next_verdict().map(failure)
+            watching.next_verdict().map(failure)
         },
     )?;
-    saver.time("Save and `check`", |driver, _| driver.check().map(failure))?;
+    saver.time("Save and `check`", |watching, _| {
+        watching.check().map(failure)
+    })?;
     let mut agent = Peer::mcp(serve("mcp")?);
     saver.time("Save and MCP's `check`", |_, _| {
         Ok(agent
@@ -121,7 +126,7 @@ pub fn run(args: &Args) -> Result<()> {
 
 pub fn idle(args: &Args) -> Result<()> {
     let site = Site::new();
-    let driver = demo_loop(&site)?;
+    let watching = demo_loop(&site)?;
     args.pause();
     args.pause();
     let span = Duration::from_millis(args.size(20_000).into());
@@ -135,7 +140,7 @@ pub fn idle(args: &Args) -> Result<()> {
         let earlier = before.iter().find(|it| it.pid == process.pid);
         let used = process.cpu - earlier.map_or(Duration::ZERO, |it| it.cpu);
         let share = format!("{:.2}%", 100.0 * used.div_duration_f64(span));
-        let is_loop = process.pid == driver.pid();
+        let is_loop = process.pid == watching.pid();
         let name = if is_loop { "revloop" } else { "a worker" };
         table::row(&[&name, &share, &ByteSize(process.resident_bytes)]);
     }

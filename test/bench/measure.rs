@@ -7,8 +7,9 @@ use anyhow::{Result, ensure};
 use bytesize::ByteSize;
 use revloop::event::RunStatus;
 
-use crate::support::driver::{Driver, Verdict};
+use crate::support::log::Log;
 use crate::support::processes::resident_bytes;
+use crate::support::watching::Watching;
 
 pub fn median(repeats: u32, once: impl FnMut(u32) -> Result<Duration>) -> Result<Duration> {
     let mut times = (1..=repeats).map(once).collect::<Result<Vec<_>>>()?;
@@ -17,14 +18,14 @@ pub fn median(repeats: u32, once: impl FnMut(u32) -> Result<Duration>) -> Result
 }
 
 /// From just before `save` until the log holds a verdict, which must be a success.
-pub fn save_to_verdict(driver: &mut Driver, save: impl FnOnce()) -> Result<(Duration, Verdict)> {
+pub fn save_to_verdict(watching: &mut Watching, save: impl FnOnce()) -> Result<(Duration, Log)> {
     let start = Instant::now();
     save();
-    let verdict = driver.next_verdict()?;
+    let verdict = watching.next_verdict()?;
     ensure!(
-        verdict.end.status == RunStatus::Success,
+        verdict.end().status == RunStatus::Success,
         "{:?}: {:?}",
-        verdict.end,
+        verdict.end(),
         verdict.first_failure()
     );
     Ok((verdict.seen - start, verdict))

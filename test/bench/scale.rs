@@ -7,9 +7,9 @@ use anyhow::{Result, ensure};
 use crate::Args;
 use crate::measure::{median, save_to_verdict, shown};
 use crate::support::case::{Case, Files, write_files};
-use crate::support::driver::Driver;
 use crate::support::site::Site;
 use crate::support::table;
+use crate::support::watching::Watching;
 
 const METHODS_PER_FILE: u32 = 20;
 
@@ -40,13 +40,13 @@ fn time(args: &Args, files: u32) -> Result<()> {
     let site = Site::new();
     site.lay_out(&package.package());
     let start = Instant::now();
-    let mut driver = Driver::start(&site, &[]);
-    let started = save_to_verdict(&mut driver, || ())?.1.seen - start;
+    let mut watching = Watching::waiting(&site, &[]);
+    let started = save_to_verdict(&mut watching, || ())?.1.seen - start;
     let mut shares = Vec::new();
     let whole = median(args.repeats, |number| {
         args.pause();
         let save = || write_files(&site.package, &Files::from([source(edited, number)]));
-        let (time, verdict) = save_to_verdict(&mut driver, save)?;
+        let (time, verdict) = save_to_verdict(&mut watching, save)?;
         ensure!(verdict.restart().is_none(), "{:?}", verdict.restart());
         let tests = verdict.results().map(|it| it.usage.duration).sum();
         shares.push(time.saturating_sub(Duration::from_secs_f64(tests)));

@@ -9,11 +9,11 @@ use serde::Deserialize;
 use crate::Args;
 use crate::measure::{median, save_to_verdict, shown};
 use crate::support::case::{Case, Files, replace_once};
-use crate::support::driver::Driver;
 use crate::support::installation::{JULIA, TEST_FLAGS};
 use crate::support::pkg::{julia_with_own_depot, pkg_test};
 use crate::support::site::Site;
 use crate::support::table;
+use crate::support::watching::Watching;
 
 /// The first round compiles the package, which the others find compiled.
 const REINCLUDE: &str = r#"
@@ -75,15 +75,15 @@ impl Suite {
 
         let (site, start) = (Site::new(), Instant::now());
         site.lay_out(&files);
-        let mut driver = Driver::start(&site, &[]);
-        let (_, first) = save_to_verdict(&mut driver, || ())?;
+        let mut watching = Watching::waiting(&site, &[]);
+        let (_, first) = save_to_verdict(&mut watching, || ())?;
         report("start", first.seen - start);
         for edit in &self.edits {
             let mut restarts = 0;
             let time = median(args.repeats, |number| {
                 args.pause();
-                let (time, verdict) = save_to_verdict(&mut driver, || edit.save(&site, number))?;
-                ensure!(verdict.end.counts == first.end.counts, "other counts");
+                let (time, verdict) = save_to_verdict(&mut watching, || edit.save(&site, number))?;
+                ensure!(verdict.end().counts == first.end().counts, "other counts");
                 restarts += u32::from(verdict.restart().is_some());
                 Ok(time)
             });

@@ -8,8 +8,8 @@ use fastrand::Rng;
 use crate::mutate::{Mutation, mutate};
 use crate::oracle::{MEMORY_LIMIT, Oracle};
 use crate::support::case::{Files, save_changes};
-use crate::support::driver::Driver;
 use crate::support::site::Site;
+use crate::support::watching::Watching;
 use crate::tally::{Tally, Warmth};
 
 #[derive(Debug)]
@@ -41,9 +41,9 @@ impl Series {
         oracle.time_limit = (4 * outcome.duration).max(Duration::from_secs(15));
 
         let site = Site::new();
-        let mut driver = start_loop(&site, &self.files, oracle);
-        let mut verdict = driver.next_verdict()?;
-        let mut difference = outcome.difference(&verdict.end);
+        let mut watching = start_loop(&site, &self.files, oracle);
+        let mut verdict = watching.next_verdict()?;
+        let mut difference = outcome.difference(verdict.end());
         let mut states = vec![self.files.clone()];
         let mut undos = Vec::new();
         while difference.is_none() && states.len() <= self.length.min(most) {
@@ -51,16 +51,16 @@ impl Series {
             save_changes(&site.package, &self.files, &edit.files);
             self.files = edit.files.clone();
             states.push(edit.files.clone());
-            let before = std::mem::replace(&mut verdict, driver.check()?);
+            let before = std::mem::replace(&mut verdict, watching.check()?);
             outcome = oracle.judge(&self.files)?;
-            if outcome.difference(&verdict.end).is_some() {
+            if outcome.difference(verdict.end()).is_some() {
                 // The machine may have been busy, or the edit may have left a test to chance.
                 outcome = oracle.judge_anew(&self.files, 4 * oracle.time_limit)?;
-                difference = outcome.difference(&verdict.end);
+                difference = outcome.difference(verdict.end());
                 tally.unsteady += usize::from(difference.is_none());
             }
             let warmth = Warmth::between(&before, &verdict);
-            let (status, passed) = (verdict.end.status, verdict.end.counts.passed);
+            let (status, passed) = (verdict.end().status, verdict.end().counts.passed);
             eprintln!(
                 "  {:16} {:26} {status:?}, {passed} passed, {warmth}",
                 edit.kind, edit.place
@@ -87,8 +87,8 @@ impl Series {
     }
 }
 
-pub fn start_loop<'a>(site: &'a Site, files: &Files, oracle: &Oracle) -> Driver<'a> {
+pub fn start_loop<'a>(site: &'a Site, files: &Files, oracle: &Oracle) -> Watching<'a> {
     site.lay_out(files);
     let time = format!("--test-timeout={}", 2 * oracle.time_limit.as_secs());
-    Driver::start(site, &[&time, &format!("--memory-limit={MEMORY_LIMIT}")])
+    Watching::waiting(site, &[&time, &format!("--memory-limit={MEMORY_LIMIT}")])
 }

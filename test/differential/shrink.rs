@@ -69,7 +69,7 @@ impl Shrinker<'_> {
             verdict = driver.check()?;
         }
         let outcome = self.oracle.judge(&states[states.len() - 1])?;
-        let Some(difference) = outcome.difference(&verdict.end) else {
+        let Some(difference) = outcome.difference(verdict.end()) else {
             return Ok(false);
         };
         self.smallest = Mismatch { states, difference };

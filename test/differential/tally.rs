@@ -8,7 +8,7 @@ use revloop::event::{CriticalKind, FailureKind};
 use crate::mutate::Mutation;
 use crate::oracle::Outcome;
 use crate::outline::pattern;
-use crate::support::driver::Verdict;
+use crate::support::log::Log;
 use crate::support::table;
 
 #[derive(Debug, PartialEq)]
@@ -41,7 +41,7 @@ struct Row {
 }
 
 impl Warmth {
-    pub fn between(before: &Verdict, after: &Verdict) -> Self {
+    pub fn between(before: &Log, after: &Log) -> Self {
         let shares_a_worker = (after.results()).any(|new| {
             let mut earlier = before.results();
             earlier.any(|old| old.worker == new.worker)
@@ -55,7 +55,7 @@ impl Warmth {
     }
 }
 
-fn is_broken(verdict: &Verdict) -> bool {
+fn is_broken(verdict: &Log) -> bool {
     let mut failures = verdict.results().flat_map(|result| &result.failures);
     failures.any(|it| !matches!(it.kind, FailureKind::Fail | FailureKind::Error))
         || verdict.error(CriticalKind::ParseError).is_some()

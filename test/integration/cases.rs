@@ -9,10 +9,11 @@ use camino::Utf8Path;
 use revloop::event::RunStatus;
 
 use crate::support::case::{Case, Cases, Edit};
-use crate::support::driver::{Driver, Verdict};
 use crate::support::installation::JULIA;
+use crate::support::log::Log;
 use crate::support::pkg::pkg_test;
 use crate::support::site::Site;
+use crate::support::watching::Watching;
 
 #[test]
 fn every_case_gets_its_verdicts() {
@@ -64,16 +65,16 @@ fn chosen(filter: &str) -> Vec<Case> {
 }
 
 fn against_loop(case: &Case, site: &Site) -> Result<()> {
-    let mut driver = Driver::start(site, &[]);
-    compare(&driver.next_verdict()?, &case.opening()).context("first run")?;
+    let mut watching = Watching::waiting(site, &[]);
+    compare(&watching.next_verdict()?, &case.opening()).context("first run")?;
     for (edit, number) in case.edits.iter().zip(1..) {
         let mut step = || {
             edit.apply(&site.package);
-            let first = driver.next_verdict()?;
+            let first = watching.next_verdict()?;
             // The loop may have judged the files between two saves of the edit.
             let saves = edit.write.len() + edit.remove.len() + usize::from(edit.old.is_some());
             let last = if saves > 1 {
-                driver.check()?
+                watching.check()?
             } else {
                 first.clone()
             };
@@ -88,8 +89,8 @@ fn against_loop(case: &Case, site: &Site) -> Result<()> {
     Ok(())
 }
 
-fn compare(verdict: &Verdict, edit: &Edit) -> Result<()> {
-    let (status, passed) = (verdict.end.status, verdict.end.counts.passed);
+fn compare(verdict: &Log, edit: &Edit) -> Result<()> {
+    let (status, passed) = (verdict.end().status, verdict.end().counts.passed);
     let failure = verdict.first_failure();
     ensure!(
         status == edit.expect,

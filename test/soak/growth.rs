@@ -2,7 +2,7 @@
 
 use anyhow::{Error, anyhow};
 
-use crate::support::driver::Driver;
+use crate::support::site::Site;
 use crate::support::{processes, table};
 
 const MIB: u64 = 1 << 20;
@@ -22,9 +22,9 @@ const MEASURES: [(&str, u64); 4] = [
 pub struct Growth(Vec<[u64; MEASURES.len()]>);
 
 impl Growth {
-    pub fn sample(&mut self, driver: &Driver) {
-        let mut others = processes::of_site(driver.site);
-        let Some(index) = others.iter().position(|it| it.pid == driver.pid()) else {
+    pub fn sample(&mut self, site: &Site, pid: u32) {
+        let mut others = processes::of_site(site);
+        let Some(index) = others.iter().position(|it| it.pid == pid) else {
             return;
         };
         let own = others.remove(index);

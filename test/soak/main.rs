@@ -18,10 +18,11 @@ use clap::Parser;
 
 use growth::Growth;
 use steps::Soak;
-use support::driver::read_log;
 use support::harness::CargoArgs;
 use support::installation::JULIA;
+use support::log::Log;
 use support::site::Site;
+use support::watching::Place;
 use support::{processes, table};
 
 const MOST_FAULTS: usize = 10;
@@ -46,7 +47,7 @@ fn main() -> Result<ExitCode> {
     let (site, start) = (Site::new(), Instant::now());
     let mut soak = Soak::start(&site, args.seed)?;
     let (mut faults, mut growth) = (Vec::new(), Growth::default());
-    let (log, is_over) = (soak.driver.log.clone(), AtomicBool::new(false));
+    let (log, is_over) = (site.log_path(), AtomicBool::new(false));
     let reads = thread::scope(|scope| {
         let reader = scope.spawn(|| keep_reading(&log, &is_over));
         while soak.saves < args.saves && faults.len() < MOST_FAULTS {
@@ -54,7 +55,7 @@ fn main() -> Result<ExitCode> {
                 eprintln!("{fault:#}");
                 faults.push(fault);
             }
-            growth.sample(&soak.driver);
+            growth.sample(&site, soak.watching.pid());
         }
         faults.extend(ends_cleanly(&mut soak).err());
         is_over.store(true, Ordering::Relaxed);
@@ -84,7 +85,7 @@ fn main() -> Result<ExitCode> {
 fn keep_reading(log: &Utf8Path, is_over: &AtomicBool) -> Result<u64> {
     let mut reads = 0;
     while !is_over.load(Ordering::Relaxed) {
-        read_log(log)?;
+        Log::read(log)?;
         reads += 1;
         thread::sleep(Duration::from_millis(3));
     }
@@ -92,11 +93,11 @@ fn keep_reading(log: &Utf8Path, is_over: &AtomicBool) -> Result<u64> {
 }
 
 fn ends_cleanly(soak: &mut Soak) -> Result<()> {
-    let status = soak.driver.stop()?;
+    let status = soak.watching.stop()?;
     ensure!(status.success(), "the loop ended with {status}");
-    let left = processes::of_site(soak.driver.site);
+    let left = processes::of_site(soak.site);
     ensure!(left.is_empty(), "processes are left: {left:?}");
-    let log = std::fs::read(&soak.driver.log)?;
+    let log = std::fs::read(soak.site.log_path())?;
     ensure!(log.ends_with(b"\n"), "the log ends within a line");
     Ok(())
 }

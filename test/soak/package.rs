@@ -3,7 +3,7 @@
 use revloop::event::{CriticalKind, FailureKind, RunStatus};
 
 use crate::support::case::{Case, Files};
-use crate::support::driver::Verdict;
+use crate::support::log::Log;
 
 pub const EDITED: &str = "src/edited.jl";
 /// Appears beside the package once a test spins.
@@ -58,8 +58,8 @@ impl State {
     }
 
     /// A test that spins has a verdict only once its worker is killed.
-    pub fn explains(self, verdict: &Verdict) -> bool {
-        let (status, counts) = (verdict.end.status, verdict.end.counts);
+    pub fn explains(self, verdict: &Log) -> bool {
+        let (status, counts) = (verdict.end().status, verdict.end().counts);
         let seen = (status, counts.passed, counts.failed, counts.errored);
         let failure = verdict.first_failure().map(|failure| failure.kind);
         match self.health {

@@ -14,8 +14,8 @@ use crate::editor::Style;
 use crate::package::{EDITED, Health, SPINNING, State};
 use crate::support::case::write_files;
 use crate::support::depot::git;
-use crate::support::driver::Driver;
 use crate::support::site::Site;
+use crate::support::watching::Watching;
 use crate::support::weighted;
 
 type Step = fn(&mut Soak) -> Result<()>;
@@ -36,7 +36,8 @@ const FILES_PER_COMMIT: u32 = 100;
 
 #[derive(Debug)]
 pub struct Soak<'a> {
-    pub driver: Driver<'a>,
+    pub site: &'a Site,
+    pub watching: Watching<'a>,
     pub saves: u32,
     pub verdicts: u32,
     /// Verdicts on a file that an editor was in the middle of saving.
@@ -61,7 +62,8 @@ impl<'a> Soak<'a> {
         site.lay_out(&state.package());
         git(&site.package, &["init", "--quiet"]);
         let mut soak = Self {
-            driver: Driver::start(site, &[]),
+            site,
+            watching: Watching::waiting(site, &[]),
             saves: 0,
             verdicts: 0,
             premature: 0,
@@ -73,7 +75,7 @@ impl<'a> Soak<'a> {
             rng: Rng::with_seed(seed),
         };
         soak.await_verdict().context("the first run")?;
-        soak.driver.patience = Duration::from_secs(60);
+        soak.watching.patience = Duration::from_secs(60);
         soak.commit();
         Ok(soak)
     }
@@ -90,16 +92,16 @@ impl<'a> Soak<'a> {
     /// Takes verdicts from the log alone, so that a save which the watcher misses is a fault.
     fn await_verdict(&mut self) -> Result<()> {
         loop {
-            let verdict = self.driver.next_verdict()?;
+            let verdict = self.watching.next_verdict()?;
             self.verdicts += 1;
             if self.state.explains(&verdict) {
                 return Ok(());
             }
             if !self.passed_through.iter().any(|it| it.explains(&verdict)) {
                 let is_premature = self.was_half_saved
-                    && verdict.end.status == RunStatus::Failed
-                    && verdict.end.counts.failed == 0;
-                ensure!(is_premature, "{:?} got {:?}", self.state, verdict.entries);
+                    && verdict.end().status == RunStatus::Failed
+                    && verdict.end().counts.failed == 0;
+                ensure!(is_premature, "{:?} got {:?}", self.state, verdict.records);
                 self.premature += 1;
             }
         }
@@ -114,7 +116,7 @@ impl<'a> Soak<'a> {
         self.saves += 1;
         (self.state.serial, self.state.health) = (self.saves, health);
         self.was_half_saved |= style != Style::Rename;
-        let path = self.driver.site.package.join(EDITED);
+        let path = self.site.package.join(EDITED);
         Ok(style.save(&path, &self.state.source(), &mut self.rng)?)
     }
 
@@ -135,12 +137,12 @@ impl<'a> Soak<'a> {
     }
 
     fn spin(&mut self) -> Result<()> {
-        let (mark, start) = (self.driver.site.dir.join(SPINNING), Instant::now());
+        let (mark, start) = (self.site.dir.join(SPINNING), Instant::now());
         fs::remove_file(&mark).ok();
         // Saved once, so that the worker that leaves the mark is the one that goes on spinning.
         self.save_by(Style::Rename, Health::Spinning)?;
         while !mark.exists() {
-            ensure!(start.elapsed() < self.driver.patience, "no test began");
+            ensure!(start.elapsed() < self.watching.patience, "no test began");
             sleep(Duration::from_millis(5));
         }
         Ok(())
@@ -153,14 +155,14 @@ impl<'a> Soak<'a> {
 
     fn kill_busy(&mut self) -> Result<()> {
         self.spin()?;
-        let workers = self.driver.workers()?;
+        let workers = self.watching.workers()?;
         let busy = workers.iter().find(|worker| worker.unit.is_some());
         kill(busy.and_then(|it| it.pid).context("no worker is busy")?);
         Ok(())
     }
 
     fn kill_idle(&mut self) -> Result<()> {
-        let workers = self.driver.workers()?;
+        let workers = self.watching.workers()?;
         workers.iter().filter_map(|it| it.pid).for_each(kill);
         self.save(Health::Passing)
     }
@@ -170,14 +172,14 @@ impl<'a> Soak<'a> {
         self.save(Health::Passing)?;
         self.passed_through.push(self.state);
         let (commit, state) = self.rng.choice(&self.commits).unwrap().clone();
-        let root = &self.driver.site.package;
+        let root = &self.site.package;
         let data = (0..FILES_PER_COMMIT).map(|number| {
             let path = format!("test/data/{}/{number}.txt", self.saves % 3);
             (path, self.saves.to_string())
         });
         write_files(root, &data.collect());
         self.commit();
-        git(&self.driver.site.package, &["checkout", "--quiet", &commit]);
+        git(&self.site.package, &["checkout", "--quiet", &commit]);
         (self.state, self.was_half_saved) = (state, true);
         self.await_verdict()?;
         // Git may have been amid the data files at that verdict, so one more may follow.
@@ -186,7 +188,7 @@ impl<'a> Soak<'a> {
     }
 
     fn commit(&mut self) {
-        let root = &self.driver.site.package;
+        let root = &self.site.package;
         git(root, &["add", "--all"]);
         git(root, &["commit", "--quiet", "--message=save"]);
         let commit = git(root, &["rev-parse", "HEAD"]);

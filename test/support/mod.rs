@@ -4,9 +4,9 @@
 
 pub mod case;
 pub mod depot;
-pub mod driver;
 pub mod harness;
 pub mod installation;
+pub mod log;
 pub mod peer;
 pub mod pkg;
 pub mod processes;

@@ -1,18 +1,22 @@
 //! Drives the binary as a user's editor and shell would.
 
 use std::fs;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
+use anyhow::{Context, Result, bail, ensure};
 use camino::Utf8PathBuf;
-use revloop::event::{CriticalError, Entry, LoopState, Record, RunEnd, RunStatus, UnitResult};
+use revloop::engine::WorkerStatus;
+use revloop::event::RunId;
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::depot::{project, table};
+use super::log::Log;
+use super::site::Site;
 use super::tree::Tree;
 
 /// The first test to start a worker waits for it to be precompiled.
-const PATIENCE: Duration = Duration::from_secs(300);
+const PATIENCE: Duration = Duration::from_secs(600);
 
 /// The package `Demo` in `Demo/`, with this module body and this script after `using Demo, Test`.
 /// Beside it is room for what must lie outside the package.
@@ -58,7 +62,7 @@ pub fn run(tree: &Tree, args: &[&str]) -> (i32, Log) {
         .output()
         .unwrap();
     eprint!("{}", String::from_utf8_lossy(&output.stderr));
-    (output.status.code().unwrap(), Log::read(&log))
+    (output.status.code().unwrap(), Log::read(&log).unwrap())
 }
 
 pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
@@ -72,126 +76,120 @@ pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
     }
 }
 
-/// The whole lines of a log.
-#[derive(Debug)]
-pub struct Log(pub Vec<Record>);
+/// Where a package lies.
+pub trait Place: std::fmt::Debug + Sync {
+    /// The binary, in the package.
+    fn command(&self, args: &[&str]) -> Command;
+    fn log_path(&self) -> Utf8PathBuf;
+}
 
-impl Log {
-    fn read(path: &Utf8PathBuf) -> Self {
-        let bytes = fs::read(path).unwrap_or_default();
-        let lines = bytes
-            .split_inclusive(|&byte| byte == b'\n')
-            .filter(|line| line.ends_with(b"\n"));
-        Self(
-            lines
-                .map(|line| serde_json::from_slice(line).unwrap())
-                .collect(),
-        )
+/// A [`demo`] tree. Its log lies inside the package.
+impl Place for Tree {
+    fn command(&self, args: &[&str]) -> Command {
+        revloop(self, args)
     }
 
-    fn entries(&self) -> impl Iterator<Item = &Entry> {
-        self.0.iter().map(|record| &record.entry)
-    }
-
-    pub fn run(&self) -> u64 {
-        self.0.iter().find_map(|record| record.run).unwrap_or(0)
-    }
-
-    pub fn changed(&self) -> Vec<&str> {
-        match self.entries().next() {
-            Some(Entry::TestRunStart(start)) => {
-                start.changed.iter().map(|it| it.as_str()).collect()
-            }
-            _ => panic!("no start in {self:#?}"),
-        }
-    }
-
-    pub fn end(&self) -> &RunEnd {
-        let end = self.entries().find_map(|entry| match entry {
-            Entry::TestRunEnd(end) => Some(end),
-            _ => None,
-        });
-        end.unwrap_or_else(|| panic!("no end in {self:#?}"))
-    }
-
-    #[track_caller]
-    pub fn assert(&self, status: RunStatus) -> &Self {
-        assert_eq!(self.end().status, status, "{self:#?}");
-        self
-    }
-
-    pub fn results(&self) -> impl Iterator<Item = &UnitResult> {
-        self.entries().filter_map(|entry| match entry {
-            Entry::TestResult(result) => Some(&**result),
-            _ => None,
-        })
-    }
-
-    /// Of the one unit whose id ends so.
-    pub fn result(&self, name: &str) -> &UnitResult {
-        let found: Vec<_> = self
-            .results()
-            .filter(|it| it.unit.id.ends_with(name))
-            .collect();
-        assert_eq!(found.len(), 1, "results of {name} in {self:#?}");
-        found[0]
-    }
-
-    pub fn errors(&self) -> Vec<&CriticalError> {
-        let errors = self.entries().filter_map(|entry| match entry {
-            Entry::CriticalError(error) => Some(error),
-            _ => None,
-        });
-        errors.collect()
+    fn log_path(&self) -> Utf8PathBuf {
+        self.path("Demo/test/output.log")
     }
 }
 
-/// A running `revloop watch`, whose log lies inside the package.
+impl Place for Site {
+    fn command(&self, args: &[&str]) -> Command {
+        self.revloop(args)
+    }
+
+    fn log_path(&self) -> Utf8PathBuf {
+        self.dir.join("output.log")
+    }
+}
+
+/// A running `revloop watch`, seen from outside.
 #[derive(Debug)]
-pub struct Watching {
+pub struct Watching<'a> {
+    /// How long a verdict may take.
+    pub patience: Duration,
+    place: &'a dyn Place,
     process: Child,
-    log: Utf8PathBuf,
-    last_run: u64,
+    last_run: RunId,
 }
 
-impl Watching {
-    pub fn start(tree: &Tree, flags: &[&str]) -> Self {
-        let log = tree.path("Demo/test/output.log");
+impl<'a> Watching<'a> {
+    pub fn start(place: &'a dyn Place, flags: &[&str]) -> Self {
+        let log = place.log_path();
         let _ = fs::remove_file(&log);
-        let mut command = revloop(tree, &["watch", "--log", log.as_str()]);
-        let process = command.args(flags).stdout(Stdio::null()).spawn().unwrap();
+        let mut command = place.command(&["watch", "--log", log.as_str()]);
         Self {
-            process,
-            log,
+            patience: PATIENCE,
+            place,
+            process: command.args(flags).stdout(Stdio::null()).spawn().unwrap(),
             last_run: 0,
         }
     }
 
-    pub fn log(&self) -> Log {
-        Log::read(&self.log)
+    /// A loop that waits out parse errors.
+    pub fn waiting(place: &'a dyn Place, flags: &[&str]) -> Self {
+        Self::start(place, &[&["--on-parse-error=wait"], flags].concat())
     }
 
-    /// The next run after which the loop is idle.
+    pub fn pid(&self) -> u32 {
+        self.process.id()
+    }
+
+    pub fn log(&self) -> Log {
+        Log::read(&self.place.log_path()).unwrap()
+    }
+
+    /// The next run after which the loop is idle. What goes wrong is returned, for a tool to tally.
+    pub fn next_verdict(&mut self) -> Result<Log> {
+        let (start, path) = (Instant::now(), self.place.log_path());
+        loop {
+            if let Some(log) = Log::read_if_idle(&path)?.filter(|it| it.run() > self.last_run) {
+                self.last_run = log.run();
+                return Ok(log);
+            }
+            if let Some(status) = self.process.try_wait()? {
+                bail!("the loop ended with {status}: {:#?}", self.log());
+            }
+            let may_wait = start.elapsed() < self.patience;
+            ensure!(may_wait, "no verdict came: {:#?}", self.log());
+            std::thread::sleep(Duration::from_micros(500));
+        }
+    }
+
+    #[track_caller]
     pub fn verdict(&mut self) -> Log {
-        self.verdict_where(|_| true)
+        self.next_verdict().unwrap()
     }
 
     /// Passes over verdicts on the states that a save of several steps goes through.
+    #[track_caller]
     pub fn verdict_where(&mut self, wanted: impl Fn(&Log) -> bool) -> Log {
-        let log = wait_for("a verdict", || {
-            let log = self.log();
-            assert_eq!(self.process.try_wait().unwrap(), None, "{log:#?}");
-            let idle = matches!(
-                log.entries().last(),
-                Some(Entry::System {
-                    state: LoopState::Idle,
-                    ..
-                })
-            );
-            (idle && log.run() > self.last_run && wanted(&log)).then_some(log)
-        });
+        loop {
+            let log = self.verdict();
+            if wanted(&log) {
+                return log;
+            }
+        }
+    }
+
+    /// What `revloop check` says of the files as they are now.
+    pub fn check(&mut self) -> Result<Log> {
+        let timeout = format!("--timeout={}", self.patience.as_secs());
+        let output = self
+            .place
+            .command(&["check", "--json", &timeout])
+            .output()?;
+        let log = Some(Log::parse(&output.stdout)?).filter(Log::has_ended);
+        let log = log.with_context(|| format!("`check` gave no verdict: {output:?}"))?;
         self.last_run = log.run();
-        log
+        Ok(log)
+    }
+
+    pub fn workers(&self) -> Result<Vec<WorkerStatus>> {
+        let output = self.place.command(&["status", "--json"]).output()?;
+        let mut status: serde_json::Value = serde_json::from_slice(&output.stdout)?;
+        Ok(serde_json::from_value(status["workers"].take())?)
     }
 
     pub fn signal(&self, signal: Signal) {
@@ -201,13 +199,17 @@ impl Watching {
     pub fn exit_code(&mut self) -> Option<i32> {
         wait_for("the loop to exit", || self.process.try_wait().unwrap()).code()
     }
+
+    pub fn stop(&mut self) -> Result<ExitStatus> {
+        if self.process.try_wait()?.is_none() {
+            self.signal(Signal::TERM);
+        }
+        Ok(self.process.wait()?)
+    }
 }
 
-impl Drop for Watching {
+impl Drop for Watching<'_> {
     fn drop(&mut self) {
-        if let Ok(None) = self.process.try_wait() {
-            self.signal(Signal::TERM);
-            let _ = self.process.wait();
-        }
+        self.stop().ok();
     }
 }

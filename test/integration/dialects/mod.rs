@@ -8,8 +8,9 @@ mod test_items;
 use revloop::event::{RunStatus, UnitKind};
 
 use crate::support::case::replace_once;
+use crate::support::log::Log;
 use crate::support::tree::Tree;
-use crate::support::watching::{Log, Watching, demo};
+use crate::support::watching::{Watching, demo};
 
 /// The part of each runner that a suite touches. None of them runs a test.
 const RUNNERS: [(&str, &str); 3] = [
@@ -71,13 +72,13 @@ fn ids(log: &Log) -> Vec<&str> {
 /// A loop, and edits to its package.
 struct Editing<'a> {
     tree: &'a Tree,
-    watching: Watching,
+    watching: Watching<'a>,
 }
 
 impl<'a> Editing<'a> {
     /// With the first verdict.
     fn start(tree: &'a Tree, jobs: &str) -> (Self, Log) {
-        let mut watching = Watching::start(tree, &["--on-parse-error=wait", "--jobs", jobs]);
+        let mut watching = Watching::waiting(tree, &["--jobs", jobs]);
         let first = watching.verdict();
         (Self { tree, watching }, first)
     }

@@ -5,7 +5,8 @@ use std::fs;
 use revloop::event::RunStatus::{Failed, Success};
 use revloop::platform::symlink;
 
-use crate::support::watching::{Log, Watching, demo, module, script, wait_for};
+use crate::support::log::Log;
+use crate::support::watching::{Watching, demo, module, script, wait_for};
 
 const SOURCE: &str = "Demo/src/Demo.jl";
 /// Makes the count of passes tell which text was judged.

@@ -4,8 +4,9 @@ use std::fs;
 
 use revloop::event::RunStatus::{Failed, NoTests, Success};
 
+use crate::support::log::Log;
 use crate::support::tree::Tree;
-use crate::support::watching::{Log, demo, revloop, run};
+use crate::support::watching::{demo, revloop, run};
 
 /// Each test that runs leaves its name beside the package. `b` fails the first time.
 const TESTS: &str = r#"
