@@ -10,6 +10,8 @@ use super::{clean, clip, plural};
 
 /// Values up to this long are easier to compare whole.
 const SMALL: usize = 40;
+/// Two cuts are at the same place if this many characters before them agree.
+const CUT: usize = 20;
 const HUNKS: usize = 5;
 const LINES: usize = 12;
 /// Past this the diff gets coarser, rather than the verdict later.
@@ -22,11 +24,23 @@ pub fn diff(expected: &str, actual: &str) -> Option<String> {
     }
     let (expected, actual) = (clean(expected), clean(actual));
     let (old, new) = (lines(&expected), lines(&actual));
-    let hunks = if old.len().max(new.len()) > 2 {
+    let mut hunks = if old.len().max(new.len()) > 2 {
         line_hunks(&old, &new)
     } else {
         word_hunks(&expected, &actual)
     };
+    // The worker cuts two long values at one length, which is not at one place in both.
+    let is_cut = expected.ends_with('…') && actual.ends_with('…');
+    if is_cut
+        && hunks.len() > 1
+        && expected
+            .chars()
+            .rev()
+            .take(CUT)
+            .ne(actual.chars().rev().take(CUT))
+    {
+        hunks.pop();
+    }
     let mut text = format!(
         "{}  {}\n",
         paint(GREEN, "- expected"),

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::events::*;
 use super::schemas::validate;
 use crate::support::depot::project;
+use crate::support::installation::JULIA;
 use crate::support::pty::Pty;
 use crate::support::tree::Tree;
 
@@ -159,4 +160,50 @@ fn a_reader_that_stops_reading_holds_up_neither_the_run_nor_the_exit() {
     kill(Pid::from_raw(child.id().cast_signed()), Signal::SIGTERM).unwrap();
     assert!(child.wait().unwrap().success());
     assert_eq!(parse(&end)[0]["errored"], 100);
+}
+
+#[test]
+fn a_failure_has_its_whole_values_and_its_line_and_is_not_told_again_as_output() {
+    let tree = package(
+        r#"struct Unshowable; text::String; end
+        Base.show(io::IO, ::Unshowable) = get(io, :limit, false) ? print(io, "u"^50) : error()
+        @testset "values" begin
+            @test collect(1:50_000) == replace(1:50_000, 25_000 => -1)
+            @test isequal("é"^5000 * " == a", "é"^5000 * " == b")
+            @test zeros(Int8, 10^7) == [zeros(Int8, 10^7 - 1); Int8(1)]
+            @test Unshowable("a") == Unshowable("b")
+            error("on line 9")
+        end
+        @testset "random" begin x = rand(); @testset "inner" begin @test x > 1 end end
+        @test Sums.double(1) == 3
+        "#,
+    );
+    let logged = ["run", "--log=out.log", "--format=brief"];
+    let printed = stdout(Command::from_std(revloop(&tree)).args(logged).assert());
+    for part in [
+        "24999, -1, 25001",
+        "24999, 25000, 25001",
+        "== b",
+        "0, 1]",
+        "uuuu",
+        "runtests.jl:9: Error",
+    ] {
+        assert!(printed.contains(part), "no {part} in {printed}");
+    }
+    assert!(
+        !printed.contains("25470"),
+        "the cut is no difference: {printed}"
+    );
+    let log = parse(&tree.read("out.log"));
+    let outputs: Vec<_> = log
+        .iter()
+        .filter_map(|line| line["output"].as_str())
+        .collect();
+    // Julia 1.10 does not tell the seed.
+    assert_eq!(
+        outputs.len(),
+        usize::from(JULIA.is_at_least("1.12")),
+        "{outputs:?}"
+    );
+    assert!(outputs.iter().all(|output| output.starts_with("RNG of")));
 }

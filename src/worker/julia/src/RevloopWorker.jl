@@ -54,6 +54,7 @@ include("suite/replay.jl")
 include("suite/leftovers.jl")
 
 include("results/lines.jl")
+include("results/values.jl")
 include("results/failure.jl")
 include("results/tally.jl")
 include("results/units.jl")

@@ -48,6 +48,10 @@ Base.@kwdef mutable struct Run
     has_taken_units::Bool = false
     last_outermost::Union{DefaultTestSet,Nothing} = nothing
     last_bare_problem::Union{Problem,Nothing} = nothing
+    "The comparison that has just failed, with its values, until Test has recorded it."
+    comparison::Union{Expr,Nothing} = nothing
+    "Whether the outermost testset had drawn random numbers when a testset began or a test failed."
+    has_drawn::Bool = false
     "An exception that a unit has counted, on its way up."
     counted_exception::Any = nothing
     syntax_error::Union{SyntaxError,Nothing} = nothing

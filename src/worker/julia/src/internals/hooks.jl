@@ -14,13 +14,35 @@ function Base.include_string(::typeof(identity), mod::Module, text::String, file
 end
 
 function Test.push_testset(testset::DefaultTestSet)
-    is_running() && isempty(open_testsets()) && note_outermost(testset)
+    is_running() && (isempty(open_testsets()) ? note_outermost(testset) : note_draws())
     return invoke(Test.push_testset, Tuple{Test.AbstractTestSet}, testset)
 end
 
 function Test.do_test(result::Test.Returned, expression)
     is_running() && note_test(result.value === true)
-    return invoke(Test.do_test, Tuple{Test.ExecutionResult,Any}, result, expression)
+    result.value === true && return invoke(Test.do_test, Tuple{Test.ExecutionResult,Any}, result, expression)
+    try
+        return invoke(Test.do_test, Tuple{Test.ExecutionResult,Any}, result, expression)
+    finally
+        note_comparison(nothing)  # a test may expect its values to be collected
+    end
+end
+
+function Test.do_broken_test(result::Test.Returned, expression)
+    note_comparison(nothing)
+    return invoke(Test.do_broken_test, Tuple{Test.ExecutionResult,Any}, result, expression)
+end
+
+# Test turns a failed comparison into text by this call, the last that has its values.
+function Core.kwcall(options::@NamedTuple{context::Pair{Symbol,Bool}}, ::typeof(sprint), ::typeof(print), comparison::Expr)
+    text = invoke(Core.kwcall, Tuple{NamedTuple,typeof(sprint),Function,Vararg{Any}}, options, sprint, print, comparison)
+    note_comparison(comparison)
+    return text
+end
+
+function Test.print_test_results(testset::DefaultTestSet, depth::Int)
+    is_running() && pinned(note_summary, testset)::Bool && return
+    return invoke(Test.print_test_results, Tuple{DefaultTestSet,Any}, testset, depth)
 end
 
 function Test.do_test_throws(result::Test.Threw, expression, expected)
@@ -34,7 +56,7 @@ end
 
 for Result in (Fail, Test.Error)
     @eval function Test.record(testset::FallbackTestSet, result::$Result)
-        is_running() && pinned(note_bare_problem, result)
+        is_running() && pinned(note_bare_problem, result)::Bool && throw(bare_failure())
         return invoke(Test.record, Tuple{FallbackTestSet,Union{Fail,Test.Error}}, testset, result)
     end
     @eval function Test.record(testset::DefaultTestSet, result::$Result; print_result::Bool = Test.TESTSET_PRINT_ENABLE[])

@@ -11,6 +11,19 @@ is_plain(testset) = testset isa Union{DefaultTestSet,Test.ContextTestSet}
 is_finished(testset::DefaultTestSet) = testset.time_end !== nothing
 seconds_in(testset::DefaultTestSet) = something(testset.time_end, time()) - testset.time_start
 stops_the_suite(exception) = exception isa Test.FailFastError
+bare_failure() = Test.FallbackTestSetException("There was an error during testing")
+
+"The state in which a testset, and each one inside it, starts the default RNG. Before 1.12 Test does not keep it."
+seed_of(testset) = @static hasfield(DefaultTestSet, :rng) ? (testset isa DefaultTestSet ? testset.rng : nothing) : nothing
+has_drawn_from(testset) = (seed = seed_of(testset); seed isa Random.Xoshiro && seed != Random.default_rng())
+
+"The operator and the operands of an expression that Test has filled with values."
+function comparison_parts(comparison::Expr)
+    parts = comparison.args
+    comparison.head === :comparison && return (parts[2], parts[1:2:end])
+    comparison.head === :call || return (nothing, Any[])
+    return (parts[1], filter(part -> !Meta.isexpr(part, :parameters), parts[2:end]))
+end
 
 "What Test's summary counts for a testset of another type, as `(passed, failed, errored, broken)`."
 function foreign_counts(testset)

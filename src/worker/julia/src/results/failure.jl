@@ -29,14 +29,28 @@ function bounded(text::AbstractString)
     return excess <= 0 ? text : string(first(text, LONGEST_TEXT), "… ($excess more characters)")
 end
 
+"Test prints the place of each macro call inside an expression."
+expression_text(text::String) = bounded(replace(text, r"#= [^\n]*?:\d+ =# " => ""))
+
 is_users(file::String) = any(root -> startswith(file, root * "/"), String[SETUP.root; PACKAGES.roots])
 
 "The frames, as `(function, file, line)`, that are in the user's files."
 function users_frames(frames::Vector{Tuple{String,String,Int}})
-    kept = first(filter(frame -> is_users(frame[2]), frames), MOST_FRAMES)
+    kept = first(filter(frame -> is_users(frame[2]), innermost_first(frames)), MOST_FRAMES)
     found = Frame[Frame(name == "macro expansion" ? "top-level scope" : name, relative(file), true_line(() -> name, file, line)) for (name, file, line) in kept]
-    # An expanded macro adds frames that are on no line of their own.
-    return unique!(frame -> (frame.file, frame.line), found)
+    # An expanded macro adds frames on the same line, and each testset around it one on its first line.
+    is_around(index::Int) = index > 1 && all(frame -> frame.var"function" == "top-level scope" && frame.file == found[index].file, found[index-1:index])
+    return unique!(frame -> (frame.file, frame.line), deleteat!(found, filter(is_around, eachindex(found))))
+end
+
+"Julia 1.12 lists the macros inside interpreted top-level code from the outermost inwards."
+function innermost_first(frames::Vector{Tuple{String,String,Int}})
+    ordered = copy(frames)
+    for start in findall(frame -> frame[1] == "top-level scope", frames)
+        after = findnext(frame -> frame[1] != "macro expansion", frames, start + 1)
+        reverse!(ordered, start, something(after, length(frames) + 1) - 1)
+    end
+    return ordered
 end
 
 function located(source::LineNumberNode)
@@ -45,7 +59,7 @@ function located(source::LineNumberNode)
 end
 
 function describe(result::Fail, testset::Vector{String})
-    common = (; kind = :fail, located(result.source)..., testset, expression = bounded(result.orig_expr))
+    common = (; kind = :fail, located(result.source)..., testset, expression = expression_text(result.orig_expr))
     if result.test_type !== :test
         actual = result.test_type === :test_throws_nothing ? "no exception" : result.value
         message = "expected $(result.data) to be thrown, but got $actual"
@@ -56,13 +70,8 @@ function describe(result::Fail, testset::Vector{String})
     return Failure(; common..., evaluated = bounded(result.data), expected = bounded(expected), actual = bounded(actual), message = bounded(message))
 end
 
-function compared_values(evaluated::String)
-    sides = split(evaluated, r" (?:===?|≈) ")
-    return length(sides) == 2 ? (String(sides[1]), String(sides[2])) : (nothing, nothing)
-end
-
 # Test keeps an exception only as text: a message, then frames of two lines each.
-const PRINTED_FRAME = r"^ *\[\d+\] (.*)\n +@ (?:\S+ )??([~/].*):(\d+)(?: \[inlined\])?$"m
+const PRINTED_FRAME = r"^ *\[\d+\] (.*)\n +@ (?:\S+ )??(~?/.*):(\d{1,9})(?: \[inlined\])?$"m
 
 function describe(result::Test.Error, testset::Vector{String})
     text = replace(result.backtrace, r"\e\[[0-9;]*m" => "")
@@ -79,13 +88,13 @@ function describe(result::Test.Error, testset::Vector{String})
     end
     filter!(frame -> (frame.file, frame.line) != (file, line), backtrace)
     check_explanation(text)
-    expression = is_outside ? nothing : bounded(result.orig_expr)
+    expression = is_outside ? nothing : expression_text(result.orig_expr)
     return Failure(; kind = :error, file, line, testset, expression, message = bounded(message), backtrace)
 end
 
 function describe(result::Test.LogTestFailure, testset::Vector{String})
     message = bounded(latest(sprint, show, result)::String)
-    return Failure(; kind = :fail, located(result.source)..., testset, expression = bounded(latest(string, result.orig_expr)::String), message)
+    return Failure(; kind = :fail, located(result.source)..., testset, expression = expression_text(latest(string, result.orig_expr)::String), message)
 end
 
 "An exception that no test caught. Call it while the exception is being handled."

@@ -9,7 +9,26 @@ function note_outermost(testset::DefaultTestSet)
     is_serving() || return
     push!(RUN.units[end].outermost, testset)
     RUN.last_outermost = testset
+    RUN.has_drawn = false
     return
+end
+
+"Each testset starts from the same seed, so a look at its start and at a failure sees every draw that led there."
+function note_draws()
+    is_serving() && !RUN.has_drawn && (RUN.has_drawn = has_drawn_from(open_testsets()[1]))
+    return
+end
+
+note_comparison(comparison::Union{Expr,Nothing}) = (is_serving() && (RUN.comparison = comparison); nothing)
+
+"Whether what Test prints now would only repeat the report."
+is_reported_anyway() = is_serving() && stdout === WORKER.stdout
+
+"Returns whether the summary is left to the report. Only a seed that mattered is worth printing."
+function note_summary(testset::DefaultTestSet)
+    is_reported_anyway() && testset === RUN.last_outermost || return false
+    RUN.has_drawn && contains_failure(testset) && latest(println, "RNG of the outermost testset: ", seed_of(testset))
+    return true
 end
 
 function note_test(passed::Bool)
@@ -33,11 +52,12 @@ function note_bare(result::Test.Result)
     return
 end
 
+"Returns whether the failure is left to the report."
 function note_bare_problem(result::Problem)
-    is_serving() || return
+    is_serving() || return false
     RUN.last_bare_problem = result
     RUN.described[(result,)] = describe(result, String[])
-    return
+    return is_reported_anyway()
 end
 
 "Describes a failure while its stack is still there. Returns whether it has been shown."
@@ -50,10 +70,11 @@ function note_problem(testset::DefaultTestSet, result::Problem)
         push!(get!(Claim, RUN.claims, testset).results, length(testset.results) + 1)
         return true
     end
+    note_draws()
     open, path = RUN.units[end], open_path()
     if open.shown < MOST_FAILURES
         failure = RUN.described[(result, path...)] = describe(result, path)
         show_failure(open, failure)
     end
-    return stdout === WORKER.stdout
+    return is_reported_anyway()
 end
