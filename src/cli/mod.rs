@@ -125,9 +125,7 @@ fn stop_on_interrupt(handle: Handle) -> Result<()> {
 
 fn attach_outputs(session: &mut Session, mut outputs: Outputs) {
     let handle = session.handle();
-    outputs.add_handlers(&session.config().handlers, move |run| {
-        handle.cancel_run(run)
-    });
+    outputs.run_handlers(move |run| handle.cancel_run(run));
     session.add_sink(Box::new(outputs));
 }
 

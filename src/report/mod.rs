@@ -20,11 +20,15 @@ pub use schema::Schema;
 pub use terminal::Console;
 pub use text::{BEGIN_MARKER, END_MARKER, brief, clip, describe, failures, label, quickfix};
 
+use crate::config::Config;
 use crate::event::Event;
 
 pub trait Sink: Send {
     /// Called from the loop, so it never waits for another process.
     fn accept(&mut self, event: &Event) -> anyhow::Result<()>;
+
+    /// Called each time that `revloop.toml` has been read.
+    fn configure(&mut self, _config: &Config) {}
 
     /// Called once, after the last event.
     fn finish(&mut self) -> anyhow::Result<()> {

@@ -9,12 +9,12 @@ use camino::{Utf8Path, Utf8PathBuf};
 use signal_hook::consts::TERM_SIGNALS;
 
 use super::github::Github;
-use super::handlers::{Handlers, Stop};
+use super::handlers::Handlers;
 use super::run::Run;
 use super::terminal::Terminal;
 use super::text::{BEGIN_MARKER, brief, quickfix, quickfix_error};
 use super::{Console, Format, LogWriter, Mode, ReportFile, ReportKind, Sink};
-use crate::config::Handler;
+use crate::config::Config;
 use crate::event::{CriticalKind, Entry, Event, FileCoverage, Progress, Record, RunId, RunStatus};
 
 /// How long an exit in a hurry waits for the handlers, and then for the terminal.
@@ -39,7 +39,7 @@ pub struct Outputs {
     console: Console,
     terminal: Terminal,
     github: Option<Github>,
-    handlers: Handlers,
+    handlers: Option<Handlers>,
     /// Since the last run ended.
     records: Vec<Record>,
     coverage: Vec<FileCoverage>,
@@ -64,7 +64,7 @@ impl Outputs {
             root: root.to_owned(),
             mode,
             console,
-            handlers: Handlers::default(),
+            handlers: None,
             records: Vec::new(),
             coverage: Vec::new(),
             last_end: None,
@@ -74,17 +74,10 @@ impl Outputs {
         }
     }
 
+    /// Runs the handlers of each configuration that [`Sink::configure`] is given.
     /// `stop` is called from another thread, with a run that may be over by then.
-    pub fn add_handlers(
-        &mut self,
-        handlers: &[Handler],
-        stop: impl Fn(RunId) + Send + Sync + 'static,
-    ) {
-        let stop: Stop = Arc::new(stop);
-        for handler in handlers {
-            self.handlers
-                .add(handler, &self.root, &self.console, Arc::clone(&stop));
-        }
+    pub fn run_handlers(&mut self, stop: impl Fn(RunId) + Send + Sync + 'static) {
+        self.handlers = Some(Handlers::new(&self.root, self.console(), Arc::new(stop)));
     }
 
     pub fn console(&self) -> Console {
@@ -190,8 +183,16 @@ impl Sink for Outputs {
             Event::Progress(_) => {}
         }
         // After the reports, so that a handler of the run's end can read them.
-        self.handlers.accept(event);
+        if let Some(handlers) = &mut self.handlers {
+            handlers.accept(event);
+        }
         Ok(())
+    }
+
+    fn configure(&mut self, config: &Config) {
+        if let Some(handlers) = &mut self.handlers {
+            handlers.set(&config.handlers);
+        }
     }
 
     fn finish(&mut self) -> Result<()> {
@@ -216,7 +217,9 @@ impl Sink for Outputs {
                 std::thread::sleep(Duration::from_millis(1));
             }
         };
-        self.handlers.finish(wait);
+        if let Some(handlers) = self.handlers.take() {
+            handlers.finish(wait);
+        }
         self.console.close();
         wait(&|| self.console.is_closed());
         for listener in listeners {

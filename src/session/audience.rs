@@ -7,6 +7,7 @@ use std::{fmt, mem};
 use anyhow::Result;
 use tokio::sync::{broadcast, oneshot};
 
+use crate::config::Config;
 use crate::engine::{Ticket, Verdict};
 use crate::event::{Entry, Event, FileCoverage, Progress, Record, Unit};
 use crate::report::Sink;
@@ -49,6 +50,12 @@ impl Default for Audience {
 impl Audience {
     pub fn add(&mut self, sink: Box<dyn Sink>) {
         self.sinks.push(sink);
+    }
+
+    pub fn configure(&mut self, config: &Config) {
+        self.sinks
+            .iter_mut()
+            .for_each(|sink| sink.configure(config));
     }
 
     pub fn subscriptions(&self) -> broadcast::WeakSender<Arc<Event>> {

@@ -71,17 +71,13 @@ impl Session {
         &self.root
     }
 
-    /// As it was when the session was opened.
-    pub fn config(&self) -> &Config {
-        &self.config
-    }
-
     pub fn handle(&self) -> Handle {
         self.handle.clone()
     }
 
     /// A sink gets every event, in order, before the loop goes on.
-    pub fn add_sink(&mut self, sink: Box<dyn Sink>) {
+    pub fn add_sink(&mut self, mut sink: Box<dyn Sink>) {
+        sink.configure(&self.config);
         self.audience.add(sink);
     }
 

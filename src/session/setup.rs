@@ -24,7 +24,7 @@ const LARGEST_IDLE_WORKER: ByteSize = ByteSize::gib(4);
 pub(super) struct Plan {
     options: Arc<Options>,
     package: Package,
-    config: Config,
+    pub config: Config,
     profiles: Vec<(engine::Profile, config::Profile, Julia)>,
 }
 

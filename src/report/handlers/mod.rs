@@ -3,45 +3,68 @@
 mod files;
 mod runner;
 
-use std::sync::Arc;
-
 use camino::Utf8Path;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
 use self::files::{FileEvent, Files};
-use self::runner::{Job, Runner};
+use self::runner::{Runner, Stop, Surroundings};
 use super::Console;
 use crate::config::{Handler, HandlerEvent};
 use crate::event::{Entry, Event, Progress, RunId, timestamp};
 
-/// Asks the loop to stop a run, which may be over by then.
-pub type Stop = Arc<dyn Fn(RunId) + Send + Sync>;
-
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Handlers {
+    surroundings: Surroundings,
     runners: Vec<(Handler, Runner)>,
+    /// No longer configured, and still working off their events.
+    leaving: Vec<Runner>,
     files: Files,
     run: Option<RunId>,
 }
 
 impl Handlers {
-    pub fn add(&mut self, handler: &Handler, root: &Utf8Path, console: &Console, stop: Stop) {
-        let job = Job {
-            handler: handler.clone(),
-            root: root.to_owned(),
-            console: console.clone(),
-            stop,
-        };
-        self.runners.push((handler.clone(), Runner::start(job)));
+    pub fn new(root: &Utf8Path, console: Console, stop: Stop) -> Self {
+        Self {
+            surroundings: Surroundings {
+                root: root.to_owned(),
+                console,
+                stop,
+            },
+            runners: Vec::new(),
+            leaving: Vec::new(),
+            files: Files::default(),
+            run: None,
+        }
+    }
+
+    /// A handler that stays the same keeps its queue, and so the order of its events.
+    pub fn set(&mut self, handlers: &[Handler]) {
+        let mut before = std::mem::take(&mut self.runners);
+        for handler in handlers {
+            self.runners
+                .push(match before.iter().position(|(old, _)| old == handler) {
+                    Some(at) => before.remove(at),
+                    None => (
+                        handler.clone(),
+                        Runner::start(handler.clone(), self.surroundings.clone()),
+                    ),
+                });
+        }
+        self.leaving.retain(|runner| !runner.is_finished());
+        for (_, runner) in before {
+            runner.close();
+            self.leaving.push(runner);
+        }
     }
 
     pub fn accept(&mut self, event: &Event) {
-        if self.runners.is_empty() {
-            return;
-        }
         if let Event::Log(record) = event {
             self.run = record.run;
+        }
+        if self.runners.is_empty() {
+            self.files = Files::default();
+            return;
         }
         let (before, after) = self.files.follow(event);
         before.iter().for_each(|event| self.send_file(event));
@@ -57,10 +80,10 @@ impl Handlers {
     }
 
     /// Lets the handlers work off their events for as long as `wait` allows, and then kills them.
-    pub fn finish(&mut self, wait: impl Fn(&dyn Fn() -> bool)) {
-        self.runners.iter().for_each(|(_, runner)| runner.close());
-        wait(&|| self.runners.iter().all(|(_, runner)| runner.is_finished()));
-        self.runners.drain(..).for_each(|(_, runner)| runner.kill());
+    pub fn finish(mut self, wait: impl Fn(&dyn Fn() -> bool)) {
+        self.set(&[]);
+        wait(&|| self.leaving.iter().all(Runner::is_finished));
+        self.leaving.into_iter().for_each(Runner::kill);
     }
 
     fn send_file(&self, event: &FileEvent) {

@@ -1,5 +1,6 @@
 //! Runs one handler's command for each of its events, in order, away from the loop.
 
+use std::fmt;
 use std::io::{Read, Seek, Write};
 use std::process::{Command, ExitStatus};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -11,7 +12,6 @@ use camino::Utf8PathBuf;
 use futures_util::future::{AbortHandle, Abortable};
 use tokio::sync::Notify;
 
-use super::Stop;
 use crate::config::Handler;
 use crate::event::RunId;
 use crate::platform;
@@ -42,15 +42,31 @@ struct QueueState {
     closed: bool,
 }
 
-pub struct Job {
-    pub handler: Handler,
+/// Asks the loop to stop a run, which may be over by then.
+pub type Stop = Arc<dyn Fn(RunId) + Send + Sync>;
+
+/// What all handlers share.
+#[derive(Clone)]
+pub struct Surroundings {
     pub root: Utf8PathBuf,
     pub console: Console,
     pub stop: Stop,
 }
 
+impl fmt::Debug for Surroundings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Surroundings").finish_non_exhaustive()
+    }
+}
+
+struct Job {
+    handler: Handler,
+    around: Surroundings,
+}
+
 impl Runner {
-    pub fn start(job: Job) -> Self {
+    pub fn start(handler: Handler, around: Surroundings) -> Self {
+        let job = Job { handler, around };
         let queue = Arc::<Queue>::default();
         let (abort, registration) = AbortHandle::new_pair();
         let shared = Arc::clone(&queue);
@@ -126,7 +142,7 @@ impl Job {
                 Ok(Ok(status)) => {
                     match run.filter(|_| self.handler.may_stop && status.code().is_some()) {
                         Some(run) => {
-                            (self.stop)(run);
+                            (self.around.stop)(run);
                             format!("asks to stop run {run} ({status})")
                         }
                         None => format!("failed ({status})"),
@@ -154,12 +170,12 @@ impl Job {
         input.rewind()?;
         let mut output = tempfile::tempfile()?;
         let program = if program.contains('/') {
-            self.root.join(program)
+            self.around.root.join(program)
         } else {
             program.into()
         };
         let mut command = Command::new(program);
-        command.args(arguments).current_dir(&self.root);
+        command.args(arguments).current_dir(&self.around.root);
         command
             .stdin(input)
             .stdout(output.try_clone()?)
@@ -172,14 +188,16 @@ impl Job {
         let mut printed = Vec::new();
         output.rewind()?;
         output.take(OUTPUT_BYTES).read_to_end(&mut printed)?;
-        self.console
+        self.around
+            .console
             .print(clean(&String::from_utf8_lossy(&printed)));
         Ok(status)
     }
 
     fn warn(&self, problem: &str) {
         let command = crate::report::text::one_line(&shell_words::join(&self.handler.command), 60);
-        self.console
+        self.around
+            .console
             .warn(&format!("the handler `{command}` {problem}"));
     }
 }

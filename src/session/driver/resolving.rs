@@ -40,6 +40,7 @@ impl Driver {
         self.inputs.push_back(Input::Changed { files, snapshot });
         match step {
             SetupStep::Planned(plan) => {
+                self.audience.configure(&plan.config);
                 let resolving =
                     async move { plan.resolve().await.map(|it| SetupStep::Resolved(plan, it)) };
                 self.setup = resolving.boxed_local().fuse();

@@ -18,9 +18,8 @@ fn open(config: &str, mode: Mode) -> (Tree, Outputs, Receiver<RunId>) {
     };
     let mut outputs = args.open(&tree.root, mode).unwrap();
     let (stop, stops) = channel();
-    outputs.add_handlers(&Config::load(&tree.root).unwrap().handlers, move |run| {
-        stop.send(run).unwrap()
-    });
+    outputs.run_handlers(move |run| stop.send(run).unwrap());
+    outputs.configure(&Config::load(&tree.root).unwrap());
     (tree, outputs, stops)
 }
 
