@@ -61,19 +61,26 @@ impl ControlCommand {
             Self::Status { place, .. } | Self::Restart(place) => (place, true),
             Self::Cancel(place) | Self::Stop(place) => (place, false),
         };
-        let root = Package::find(&place.dir)?.root;
-        let Some(client) = connect(&root).await? else {
-            eprintln!("No loop is running on {root}.");
+        let address = Address::of(&Package::find(&place.dir)?.root)?;
+        let Some(client) = Client::connect(&address).await? else {
+            eprintln!("No loop is running on {}.", address.root());
             return Ok(u8::from(needs_loop).into());
         };
-        let silence = client.silence();
-        tokio::time::timeout(PATIENCE, self.speak_to(client))
-            .await
-            .map_err(|_| silence)?
+        let aside = match self {
+            Self::Status { json: true, .. } => None,
+            _ => Client::connect(&address.aside()).await?,
+        };
+        // The loop aside comes first, as it ends with the other.
+        for client in aside.into_iter().chain([client]) {
+            let silence = client.silence();
+            let spoken = tokio::time::timeout(PATIENCE, self.speak_to(client)).await;
+            spoken.map_err(|_| silence)??;
+        }
+        Ok(ExitCode::SUCCESS)
     }
 
-    async fn speak_to(self, mut client: Client) -> Result<ExitCode> {
-        match self {
+    async fn speak_to(&self, mut client: Client) -> Result<()> {
+        match *self {
             Self::Status { json, .. } => {
                 let hello = client.hello().await?;
                 let status = client.call(Method::Status, ()).await?;
@@ -88,12 +95,8 @@ impl ControlCommand {
             Self::Stop(_) => client.stop().await,
             Self::Notify { .. } => {}
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
-}
-
-async fn connect(root: &Utf8Path) -> Result<Option<Client>> {
-    Client::connect(&Address::of(root)?).await
 }
 
 /// Tells the loop around `dir`, and that around each file, as an editor's directory can be any.
@@ -112,7 +115,9 @@ async fn notify(files: &[Utf8PathBuf], dir: &Utf8Path) {
         by_root.insert(package.root, files);
     }
     for (root, files) in by_root {
-        if let Ok(Some(mut client)) = connect(&root).await {
+        if let Ok(address) = Address::of(&root)
+            && let Ok(Some(mut client)) = Client::connect(&address).await
+        {
             client.notify(files).await;
         }
     }

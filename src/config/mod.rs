@@ -57,6 +57,9 @@ pub struct Config {
     pub watch: Vec<Utf8PathBuf>,
     /// Patterns, as in `.gitignore`, of files whose change starts no run.
     pub ignore: Vec<String>,
+    /// Environment variables that no test depends on, so that a loop may answer a client that has
+    /// other values. A final `*` stands for any ending.
+    pub ignore_env: Vec<String>,
     /// Julia code to run once in each worker.
     pub init_worker: Option<String>,
     /// Julia code to run before each unit.

@@ -39,6 +39,16 @@ impl Address {
         })
     }
 
+    /// Of the loop that answers clients whose environment is not that of the package's `watch`.
+    pub fn aside(&self) -> Self {
+        // No longer than the socket's own path, which is known to fit.
+        let name = self.socket.file_name().unwrap_or_default();
+        Self {
+            root: self.root.clone(),
+            socket: self.socket.with_file_name(format!("+{}", &name[1..])),
+        }
+    }
+
     pub fn root(&self) -> &Utf8Path {
         &self.root
     }

@@ -72,13 +72,18 @@ impl Client {
     /// Ends the loop, and waits until its workers are gone and its seat is free.
     pub async fn stop(mut self) {
         self.tell(Method::Stop, ()).await;
+        self.outlast().await;
+    }
+
+    /// Returns once the loop is gone.
+    pub async fn outlast(mut self) {
         while self.next_notice().await.is_ok() {}
     }
 
     /// Like [`Client::stop`] for a background loop, whose other clients move to the next one.
     pub(super) async fn retire(mut self, at_once: bool) {
         self.tell(Method::Retire, RetireParams { at_once }).await;
-        while self.next_notice().await.is_ok() {}
+        self.outlast().await;
     }
 
     pub async fn call<T: DeserializeOwned>(

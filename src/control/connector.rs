@@ -1,15 +1,15 @@
 //! Reaching a loop that has the set-up a client wants, whatever comes and goes meanwhile.
 
-use std::io::{Read, Seek};
-use std::process::Stdio;
+use std::io::{self, Write};
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::wire::{CheckParams, Farewell, Method, Notice, VERSION};
+use super::launch::Launch;
+use super::setup::Mismatch;
+use super::wire::{CheckParams, Farewell, Hello, Method, Notice, VERSION};
 use super::{Address, CallError, Client, PATIENCE, POLL, Setup};
 use crate::config::OnParseError;
 use crate::engine::{Selection, Verdict};
@@ -104,8 +104,8 @@ impl Connector {
         }
     }
 
-    /// The package's loop. A background loop is started where none runs, and replaced where its
-    /// set-up or version differs; a `watch` that differs is an error.
+    /// A loop with this set-up. A background loop is started where none runs, and replaced where it
+    /// differs. A `watch` that differs in its variables gets a loop aside; in more, it is an error.
     pub async fn connect(&self) -> anyhow::Result<Client> {
         self.reach(Some(Setup::of(&self.options))).await
     }
@@ -115,95 +115,101 @@ impl Connector {
         self.reach(None).await
     }
 
+    /// The loop that was last asked for a verdict from here, if it still runs. Starts and ends none.
+    pub async fn connect_if_running(&self) -> anyhow::Result<Option<Client>> {
+        let wanted = Setup::of(&self.options);
+        Ok(match self.find(Some(&wanted)).await?.1 {
+            Found::Fitting(client) | Found::Other(client, ..) => Some(client),
+            Found::Nothing | Found::Leaving => None,
+        })
+    }
+
     async fn reach(&self, wanted: Option<Setup>) -> anyhow::Result<Client> {
         let mut launch: Option<Launch> = None;
         let mut last_answer = Instant::now();
         while last_answer.elapsed() < PATIENCE {
-            if let Some(mut client) = Client::connect(&self.address).await? {
-                let fit = timeout(PATIENCE, examine(&mut client, wanted.as_ref())).await;
-                match fit.map_err(|_| client.silence())? {
-                    Ok(Fit::Right) => return Ok(client),
-                    Ok(Fit::Wrong(why)) => bail!(why),
-                    Ok(Fit::Replaceable) => {
-                        client.retire(false).await;
-                        last_answer = Instant::now();
-                    }
-                    // Even a set-up error may be another set-up's. A launch of our own tells.
-                    Err(CallError::Stopped(_) | CallError::Lost) => {}
-                    Err(error) => return Err(error.into()),
+            match self.find(wanted.as_ref()).await? {
+                (_, Found::Fitting(client)) => return Ok(client),
+                (_, Found::Other(client, hello, mismatch)) if hello.background => {
+                    note(&mismatch, "the background loop", "it starts anew");
+                    client.retire(false).await;
+                    (launch, last_answer) = (None, Instant::now());
                 }
-            } else if launch.as_mut().map_or(Ok(true), Launch::is_over)? {
-                launch = Some(Launch::start(&self.options)?);
+                (_, Found::Other(_, hello, mismatch)) => bail!(
+                    "`revloop watch` (process {}) {mismatch}; \
+                     make the two agree, end it with `revloop stop`, or use `revloop run`",
+                    hello.pid
+                ),
+                (aside, Found::Nothing) if launch.as_mut().map_or(Ok(true), Launch::is_over)? => {
+                    let mut options = self.options.clone();
+                    if let Some(mismatch @ Mismatch::Variables { julia, .. }) = &aside {
+                        note(mismatch, "`revloop watch`", "a second loop answers");
+                        options.julia = options.julia.or(julia.clone());
+                    }
+                    launch = Some(Launch::start(&options, aside.is_some())?);
+                }
+                (_, Found::Nothing | Found::Leaving) => {}
             }
             sleep(POLL).await;
         }
         Err(self.address.silence())
     }
+
+    /// What is at the package's address, or else why to look aside, and what is there.
+    async fn find(&self, wanted: Option<&Setup>) -> anyhow::Result<(Option<Mismatch>, Found)> {
+        Ok(match look(&self.address, wanted).await? {
+            Found::Other(_, hello, why @ Mismatch::Variables { .. }) if !hello.background => {
+                (Some(why), look(&self.address.aside(), wanted).await?)
+            }
+            found => (None, found),
+        })
+    }
 }
 
-async fn examine(client: &mut Client, wanted: Option<&Setup>) -> Result<Fit, CallError> {
+enum Found {
+    Nothing,
+    Leaving,
+    Fitting(Client),
+    Other(Client, Hello, Mismatch),
+}
+
+async fn look(address: &Address, wanted: Option<&Setup>) -> anyhow::Result<Found> {
+    let Some(mut client) = Client::connect(address).await? else {
+        return Ok(Found::Nothing);
+    };
+    let examined = timeout(PATIENCE, examine(&mut client, wanted)).await;
+    match examined.map_err(|_| client.silence())? {
+        Ok((_, None)) => Ok(Found::Fitting(client)),
+        Ok((hello, Some(mismatch))) => Ok(Found::Other(client, hello, mismatch)),
+        // Even a set-up error may be another set-up's. A launch of our own tells.
+        Err(CallError::Stopped(_) | CallError::Lost) => Ok(Found::Leaving),
+        Err(error) => Err(error.into()),
+    }
+}
+
+async fn examine(
+    client: &mut Client,
+    wanted: Option<&Setup>,
+) -> Result<(Hello, Option<Mismatch>), CallError> {
     let hello = client.hello().await?;
-    let difference = if hello.version != VERSION {
-        Some(format!(
+    let mismatch = match wanted {
+        _ if hello.version != VERSION => Some(Mismatch::Options(format!(
             "is version {}, and this is {VERSION}",
             hello.version
-        ))
-    } else if let Some(wanted) = wanted {
-        wanted.difference(&client.call(Method::Setup, ()).await?, &hello)
-    } else {
-        None
+        ))),
+        Some(wanted) => wanted.mismatch(&client.call(Method::Setup, ()).await?, &hello),
+        None => None,
     };
-    Ok(match difference {
-        None => Fit::Right,
-        Some(_) if hello.background => Fit::Replaceable,
-        Some(difference) => Fit::Wrong(format!(
-            "`revloop watch` (process {}) {difference}; \
-             make the two agree, end it with `revloop stop`, or use `revloop run`",
-            hello.pid
-        )),
-    })
+    Ok((hello, mismatch))
 }
 
-enum Fit {
-    Right,
-    Replaceable,
-    Wrong(String),
-}
-
-/// A background loop that this process started, and outlives it.
-struct Launch {
-    child: Child,
-    /// A file, since a pipe would break once this process is gone.
-    stderr: std::fs::File,
-}
-
-impl Launch {
-    fn start(options: &Options) -> anyhow::Result<Self> {
-        let stderr = tempfile::tempfile().context("cannot create a temporary file")?;
-        let child = Command::new(std::env::current_exe()?)
-            .arg("background")
-            .arg(serde_json::to_string(options)?)
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(stderr.try_clone()?)
-            .spawn()
-            .context("cannot start a background loop")?;
-        Ok(Self { child, stderr })
-    }
-
-    /// True if it left because another loop had the seat. If it failed, the error is its own.
-    fn is_over(&mut self) -> anyhow::Result<bool> {
-        match self.child.try_wait()? {
-            Some(status) if !status.success() => {
-                let mut said = Vec::new();
-                self.stderr.rewind()?;
-                self.stderr.read_to_end(&mut said)?;
-                match String::from_utf8_lossy(&said).trim() {
-                    "" => bail!("the background loop died ({status})"),
-                    said => bail!("{}", said.trim_start_matches("revloop: ")),
-                }
-            }
-            status => Ok(status.is_some()),
-        }
+/// People know when they have changed an option, but rarely which variables a shell has.
+fn note(mismatch: &Mismatch, subject: &str, outcome: &str) {
+    if let Mismatch::Variables { .. } = mismatch {
+        let advice = "`ignore-env` in revloop.toml takes variables that no test depends on";
+        let _ = writeln!(
+            io::stderr(),
+            "revloop: {subject} {mismatch}, so {outcome}; {advice}"
+        );
     }
 }

@@ -7,9 +7,11 @@ mod address;
 mod client;
 mod connection;
 mod connector;
+mod launch;
 mod seat;
 mod server;
 mod setup;
+mod variables;
 pub mod wire;
 
 use std::time::Duration;

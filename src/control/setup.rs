@@ -1,19 +1,17 @@
 //! What a verdict depends on besides the files, so that no client gets one for another set-up.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
+use std::collections::BTreeMap;
+use std::fmt;
 
-use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 
+use super::variables::{Variables, differing};
 use super::wire::Hello;
 use crate::config::Config;
 use crate::session::Options;
 
-/// Variables that Julia or its launcher acts on, whether or not the suite names them.
-const JULIA_VARIABLES: [&str; 2] = ["JULIA_NUM_THREADS", "JULIAUP_CHANNEL"];
-/// These differ between any two shells, and say nothing about what to test.
-const SHELL_VARIABLES: [&str; 6] = ["_", "OLDPWD", "PATH", "PWD", "SHLVL", "TERM"];
+/// How many differing variables are named.
+const MAX_NAMES: usize = 8;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Setup {
@@ -24,8 +22,18 @@ pub struct Setup {
     meaning: BTreeMap<String, String>,
     /// Options that a client leaves to a `watch` unless it sets them.
     tuning: BTreeMap<String, String>,
-    /// Hashed, since values can be secrets.
-    variables: BTreeMap<String, String>,
+    variables: Variables,
+}
+
+/// How a running loop differs from what a client wants. It reads as the end of a sentence about the loop.
+#[derive(Debug)]
+pub(super) enum Mismatch {
+    Options(String),
+    Variables {
+        names: Vec<String>,
+        /// The loop's, for a client that has none.
+        julia: Option<String>,
+    },
 }
 
 impl Setup {
@@ -55,23 +63,20 @@ impl Setup {
                 ("--fail-fast", switch(options.fail_fast)),
                 ("--coverage", switch(options.coverage)),
             ]),
-            variables: std::env::vars_os()
-                .map(|(name, value)| {
-                    let hash = blake3::hash(value.as_encoded_bytes()).to_hex();
-                    (name.to_string_lossy().into_owned(), hash[..8].to_owned())
-                })
-                .collect(),
+            variables: std::env::vars_os().collect(),
         }
     }
 
-    /// How the `running` loop differs from this, as the end of a sentence about it.
-    pub fn difference(&self, running: &Self, hello: &Hello) -> Option<String> {
+    pub(super) fn mismatch(&self, running: &Self, hello: &Hello) -> Option<Mismatch> {
+        // Read now, as a loop follows its changes. One that is broken is the loop's to report.
+        let config = Config::load(&hello.root).unwrap_or_default();
+        let (our_julia, julia) = (self.julia(&config), running.julia(&config));
         // A client that has no Julia at all can only mean the loop's.
-        if let Some(ours) = self.julia(&hello.root)
-            && let Some(theirs) = running.julia(&hello.root)
+        if let (Some(ours), Some(theirs)) = (&our_julia, &julia)
             && ours != theirs
         {
-            return Some(format!("runs `{theirs}`, and this asks for `{ours}`"));
+            let words = format!("runs `{theirs}`, and this asks for `{ours}`");
+            return Some(Mismatch::Options(words));
         }
         let tuning = differing(&self.tuning, &running.tuning)
             .filter(|flag| hello.background || self.tuning.contains_key(*flag));
@@ -86,22 +91,32 @@ impl Setup {
             .next()
         {
             let (theirs, ours) = (show(running, flag), show(self, flag));
-            return Some(format!("runs with {theirs}, and this asks for {ours}"));
+            let words = format!("runs with {theirs}, and this asks for {ours}");
+            return Some(Mismatch::Options(words));
         }
-        let names = differing(&self.variables, &running.variables)
-            .filter(|name| !SHELL_VARIABLES.contains(name))
-            .collect();
-        let name = first_that_matters(&names, &hello.root)?;
-        Some(format!(
-            "has another value of the environment variable {name}"
-        ))
+        let names =
+            (self.variables).differences(&running.variables, &config.ignore_env, &hello.root);
+        let julia = julia.filter(|_| our_julia.is_none());
+        (!names.is_empty()).then_some(Mismatch::Variables { names, julia })
     }
 
-    /// The configuration is read now, as a loop follows its changes.
-    fn julia(&self, root: &Utf8Path) -> Option<String> {
+    fn julia(&self, config: &Config) -> Option<String> {
         (self.named_julia.clone())
-            .or_else(|| julia_named(&Config::load(root).ok()?.julia?))
+            .or_else(|| julia_named(config.julia.as_ref()?))
             .or_else(|| self.julia_on_path.clone())
+    }
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Options(words) => f.write_str(words),
+            Self::Variables { names, .. } => {
+                let named = names[..names.len().min(MAX_NAMES)].join(", ");
+                let more = if names.len() > MAX_NAMES { ", …" } else { "" };
+                write!(f, "has another environment ({named}{more})")
+            }
+        }
     }
 }
 
@@ -110,7 +125,7 @@ fn julia_named(command: &str) -> Option<String> {
     let resolved = real_path(command).or_else(|| {
         let mut words = shell_words::split(command).ok()?;
         *words.first_mut()? = real_path(words.first()?)?;
-        Some(words.join(" "))
+        Some(shell_words::join(words))
     });
     resolved.or_else(|| (!command.trim().is_empty()).then(|| command.to_owned()))
 }
@@ -125,49 +140,4 @@ fn set<const N: usize>(flags: [(&str, Option<String>); N]) -> BTreeMap<String, S
     flags
         .filter_map(|(flag, value)| Some((flag.to_owned(), value?)))
         .collect()
-}
-
-fn differing<'a>(
-    ours: &'a BTreeMap<String, String>,
-    theirs: &'a BTreeMap<String, String>,
-) -> impl Iterator<Item = &'a str> {
-    let keys = ours.keys().chain(theirs.keys());
-    keys.filter(|key| ours.get(*key) != theirs.get(*key))
-        .map(String::as_str)
-}
-
-/// Two terminals never have the same environment, so only what the package reads can count:
-/// a name in quotes on a line that speaks of `ENV`, as in `get(ENV, "GROUP", "All")`.
-fn first_that_matters<'a>(names: &BTreeSet<&'a str>, root: &Utf8Path) -> Option<&'a str> {
-    if names.is_empty() {
-        return None;
-    }
-    if let Some(name) = JULIA_VARIABLES.iter().find_map(|name| names.get(name)) {
-        return Some(name);
-    }
-    ignore::WalkBuilder::new(root.join("test"))
-        .add(root.join("src"))
-        .add(root.join("ext"))
-        .require_git(false)
-        .git_global(false)
-        .build()
-        .flatten()
-        .filter(|entry| {
-            entry
-                .path()
-                .extension()
-                .is_some_and(|extension| extension == "jl")
-        })
-        .filter_map(|entry| fs::read(entry.path()).ok())
-        .find_map(|bytes| named_in(&String::from_utf8_lossy(&bytes), names))
-}
-
-fn named_in<'a>(source: &str, names: &BTreeSet<&'a str>) -> Option<&'a str> {
-    let reads = |text: &&str| text.contains("ENV") || text.contains("get_bool_env");
-    Some(source)
-        .filter(reads)?
-        .lines()
-        .filter(reads)
-        .flat_map(|line| line.split('"'))
-        .find_map(|word| names.get(word).copied())
 }

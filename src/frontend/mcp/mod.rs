@@ -16,7 +16,7 @@ use tokio::time::{Duration, sleep};
 
 use super::tally::Tally;
 use crate::control::wire::{EndWorkerParams, Method};
-use crate::control::{Client, Connector, Question};
+use crate::control::{Connector, Question};
 use crate::engine::{Selection, Status, Verdict};
 use crate::event::{Entry, Event, Record};
 use crate::session::Options;
@@ -200,7 +200,7 @@ impl Tools {
         params: impl Serialize,
     ) -> Outcome<T> {
         let calling = async {
-            let client = Client::connect(self.connector()?.address()).await?;
+            let client = self.connector()?.connect_if_running().await?;
             let mut client = client.context("No loop is running; `check` starts one.")?;
             client
                 .call(method, params)

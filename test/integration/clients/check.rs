@@ -1,5 +1,7 @@
 //! `check`, and the commands that control its loop.
 
+use rustix::process::{Pid, Signal, kill_process};
+
 use super::service::{SOURCE, Service, finish, until};
 
 #[test]
@@ -100,20 +102,37 @@ fn a_background_loop_of_another_set_up_is_replaced() {
     service.run(&["check"]).exits(0);
 
     let pid = service.status()["pid"].clone();
-    let check_with = |name| {
-        finish(
-            service
-                .command(&["check"])
-                .env(name, "some")
-                .spawn()
-                .unwrap(),
-        )
-    };
-    check_with("READ_BY_NOTHING").exits(0);
+    service.check_with("TMUX_PANE").exits(0);
+    service.tree.write("revloop.toml", "ignore-env = ['JOB_*']");
+    service.check_with("JOB_ID").exits(0);
     assert_eq!(service.status()["pid"], pid);
-    check_with("DEMO_GROUP")
+    (service.check_with("DEMO_GROUP").exits(1))
+        .says("\"some\" == \"all\"")
+        .says("another environment (DEMO_GROUP)");
+}
+
+#[test]
+fn beside_a_watch_with_other_variables_a_second_loop_answers() {
+    let service = Service::new();
+    let watch = service.watch(&[]);
+    service
+        .check_with("DEMO_GROUP")
         .exits(1)
-        .says("\"some\" == \"all\"");
+        .says("a second loop");
+    service.run(&["check"]).exits(0);
+
+    service.set_value("2");
+    let said = service.check_with("DEMO_GROUP").exits(1).says("2 failed");
+    assert_eq!(said.stderr, "", "the second loop is kept");
+    service
+        .run(&["status"])
+        .says("`revloop watch`")
+        .says("A background loop");
+
+    kill_process(Pid::from_child(&watch), Signal::KILL).unwrap();
+    finish(watch);
+    let aside = service.address().aside();
+    until(|| (!aside.socket().exists()).then_some(()));
 }
 
 #[test]

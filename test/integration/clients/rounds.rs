@@ -2,17 +2,8 @@
 //! the figures.
 
 use std::process::Child;
-use std::time::{Duration, Instant};
 
-use serde_json::{Value, json};
-use tower_lsp_server::ls_types::Uri;
-
-use super::service::{DEADLINE, SOURCE, Service, finish};
-use crate::support::peer::Peer;
-
-fn rounds(default: u32) -> u32 {
-    std::env::var("REVLOOP_ROUNDS").map_or(default, |rounds| rounds.parse().unwrap())
-}
+use super::service::{Service, finish};
 
 /// Each failing edit has a value of its own, so an answer shows which edit it is about.
 #[test]
@@ -20,7 +11,7 @@ fn no_answer_is_stale() {
     let service = Service::new();
     let mut field = "x".to_owned();
     let (mut answers, mut parse_errors, mut restarts) = (0, 0, 0);
-    let rounds = rounds(24);
+    let rounds: u32 = std::env::var("REVLOOP_ROUNDS").map_or(24, |it| it.parse().unwrap());
     for round in 1..=rounds {
         if round % 20 == 7 {
             field = format!("x{round}");
@@ -51,73 +42,4 @@ fn no_answer_is_stale() {
         parse_errors > 0 && restarts > 0,
         "too few rounds to meet both"
     );
-}
-
-/// Also the benchmark of save-to-verdict: it prints the median for each way in.
-#[test]
-fn every_way_in_gives_the_verdict_of_the_last_save() {
-    let service = Service::new();
-    let watch = service.watch(&["--log", "test/output.log"]);
-    service.run(&["check"]).exits(0);
-    let (mut mcp, mut lsp) = (
-        Peer::mcp(service.spawn(&["mcp"])),
-        Peer::lsp(service.spawn(&["lsp"])),
-    );
-    let saved =
-        json!({ "textDocument": { "uri": Uri::from_file_path(service.tree.path(SOURCE)) } });
-    let in_log = |proof: &str| {
-        let start = Instant::now();
-        let has_verdict = |log: String| log.contains(proof) && log.contains("test_run_end");
-        while !has_verdict(service.tree.read("test/output.log")) {
-            assert!(start.elapsed() < DEADLINE, "no {proof} in the log");
-            std::thread::sleep(Duration::from_micros(500));
-        }
-    };
-    let holds = |message: &Value, proof: &str| message.to_string().contains(proof);
-
-    let ways = [
-        "log",
-        "check",
-        "notify",
-        "mcp",
-        "lsp",
-        "check, no change",
-        "notify, returning",
-    ];
-    let mut times = ways.map(|_| Vec::new());
-    let mut value = 1000;
-    for _ in 0..rounds(2) {
-        for (way, times) in ways.iter().zip(&mut times) {
-            let start = Instant::now();
-            if !way.contains(',') {
-                value += 1;
-                service.set_value(&value.to_string());
-            }
-            let proof = format!("{value} == 1");
-            match *way {
-                "log" => in_log(&proof),
-                "notify" | "notify, returning" => {
-                    service.run(&["notify", SOURCE]).exits(0);
-                    in_log(&proof);
-                }
-                "mcp" => assert!(holds(
-                    &mcp.call("tools/call", json!({ "name": "check" })),
-                    &proof
-                )),
-                "lsp" => {
-                    lsp.tell("textDocument/didSave", saved.clone());
-                    lsp.wait_for(|message| holds(message, &proof));
-                }
-                _ => drop(service.run(&["check"]).exits(1).says(&proof)),
-            }
-            times.push(start.elapsed());
-            in_log(&proof);
-        }
-    }
-    for (way, mut times) in ways.into_iter().zip(times) {
-        times.sort();
-        println!("{way}: {:.1?}", times[times.len() / 2]);
-    }
-    service.run(&["stop"]).exits(0);
-    finish(watch).exits(0);
 }

@@ -5,18 +5,11 @@ use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixListener;
 
-use camino::Utf8Path;
-use revloop::control::Address;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use super::service::{Service, finish, until};
 use crate::support::peer::Peer;
-
-fn address(service: &Service) -> Address {
-    let dir = Utf8Path::from_path(service.sockets.path()).unwrap();
-    Address::within(dir, &service.tree.root).unwrap()
-}
 
 #[test]
 fn twenty_checks_share_a_loop_and_follow_it_to_the_watch_that_takes_over() {
@@ -94,7 +87,7 @@ fn a_killed_loop_leaves_no_worker_and_no_verdict() {
         });
     }
 
-    assert!(address(&service).socket().exists());
+    assert!(service.address().socket().exists());
     service.run(&["status"]).exits(1);
     service.run(&["notify"]).exits(0);
     service.set_value("2");
@@ -107,14 +100,14 @@ fn a_background_loop_ends_once_it_has_had_no_client_for_long() {
     let mut check = service.command(&["check"]);
     // Far shorter than the run: a client that waits is no idleness.
     finish(check.env("REVLOOP_IDLE_TIMEOUT", "300ms").spawn().unwrap()).exits(0);
-    let socket = address(&service).socket().to_owned();
+    let socket = service.address().socket().to_owned();
     until(|| (!socket.exists()).then_some(()));
 }
 
 #[test]
 fn a_watch_of_another_version_is_never_asked() {
     let service = Service::new();
-    let address = address(&service);
+    let address = service.address();
     let listener = UnixListener::bind(address.socket()).unwrap();
     let check = service.spawn(&["check"]);
     let (stream, _) = listener.accept().unwrap();
@@ -139,7 +132,7 @@ fn a_watch_of_another_version_is_never_asked() {
 #[test]
 fn the_socket_is_in_a_directory_that_only_its_user_can_enter() {
     let service = Service::new();
-    let dir = address(&service).socket().parent().unwrap().to_owned();
+    let dir = service.address().socket().parent().unwrap().to_owned();
     std::fs::set_permissions(&dir, PermissionsExt::from_mode(0o777)).unwrap();
     service.run(&["status"]).exits(1);
     assert_eq!(dir.metadata().unwrap().permissions().mode() & 0o777, 0o700);

@@ -4,6 +4,8 @@ use std::io::Write;
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
+use camino::Utf8Path;
+use revloop::control::Address;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -23,7 +25,7 @@ end
 @testset "gate" begin
     while isfile(joinpath(ENV["REVLOOP_SOCKET_DIR"], "hold")); sleep(0.01); end
     @test isempty(ARGS)
-    @test get(ENV, "DEMO_GROUP", "all") == "all"
+    @test get(ENV, join(["DEMO", "GROUP"], '_'), "all") == "all"
 end
 "#;
 
@@ -102,6 +104,21 @@ impl Service {
 
     pub fn run(&self, args: &[&str]) -> Said {
         finish(self.spawn(args))
+    }
+
+    /// `check`, with one more environment variable.
+    pub fn check_with(&self, variable: &str) -> Said {
+        finish(
+            self.command(&["check"])
+                .env(variable, "some")
+                .spawn()
+                .unwrap(),
+        )
+    }
+
+    pub fn address(&self) -> Address {
+        let dir = Utf8Path::from_path(self.sockets.path()).unwrap();
+        Address::within(dir, &self.tree.root).unwrap()
     }
 
     pub fn run_with_input(&self, args: &[&str], input: &str) -> Said {
