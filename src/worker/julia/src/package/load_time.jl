@@ -32,11 +32,20 @@ function add_evaluated!(names::Set{Symbol}, entry::Entry)
         push!(names, something(last_name(call.name), :_))
         last_name(call.name) in EVALUATING_MACROS && symbols!(names, evaluated_part(call))
     end
-    # A signature can call a function, or name its type.
+    # A signature can call a function, or hand it to another.
     for name in statement.mentions.globals
-        name in statement.declares || (haskey(PACKAGES.declarers, name) && is_function_in(statement.mod, name) && push!(names, name))
+        name in statement.declares || !haskey(PACKAGES.declarers, name) || !is_function_in(statement.mod, name) ||
+            only_dispatches_on(entry, name) || push!(names, name)
     end
     return names
+end
+
+"Whether the entry's signatures have no use for the function `name` but `::typeof(name)`."
+function only_dispatches_on(entry::Entry, name::Symbol)
+    is_dispatch(ex) = isexpr(ex, :(::)) && isexpr(ex.args[end], :call, 2) && ex.args[end].args[1] === :typeof && last_name(ex.args[end].args[2]) === name
+    is_used(ex) = last_name(ex) === name || (ex isa Expr && !is_dispatch(ex) && any(is_used, ex.args))
+    signatures = skeleton(entry.ex)
+    return isempty(entry.statement.expansion.calls) && contains_form(is_dispatch, signatures) && !is_used(signatures)
 end
 
 is_function_in(mod::Module, name::Symbol) = is_bound(mod, name) && value_of(mod, name) isa Function

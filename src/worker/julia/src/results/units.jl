@@ -27,6 +27,8 @@ Base.@kwdef mutable struct OpenUnit
     const start::Vector{Float64} = meters()
     "Passes on other tasks, which no summary counts."
     const elsewhere::Threads.Atomic{Int} = Threads.Atomic{Int}(0)
+    "It, or a unit inside it, has a result that counts."
+    has_results::Bool = false
     shown::Int = 0
     skipped::Bool = false
 end
@@ -68,7 +70,7 @@ function close_unit(open::OpenUnit)
         is_counted && add!(tally.counts, count_testset!(tally, tally.testsets, testset, String[]))
     end
     around === nothing || claim_results!(open, around)
-    total(tally.counts) == 0 && (tally.counts.passed = open.elsewhere[])
+    settle_passes_elsewhere!(open)
     used = meters() - open.start
     foreach(outer -> outer === open || (outer.start .+= used), RUN.units)
     open.reported || return
@@ -76,6 +78,18 @@ function close_unit(open::OpenUnit)
     usage = (; duration, gc_time, compile_time, allocated_bytes = round(Int, bytes), rss_bytes = Int(Sys.maxrss()))
     flush_output()
     ask((; type = :leave, tally.counts, usage, tally.failures, tally.testsets, open.skipped))
+end
+
+"Passes on other tasks count only where there is nothing else, so that such a suite is not taken for empty."
+function settle_passes_elsewhere!(open::OpenUnit)
+    total(open.tally.counts) > 0 && foreach(unit -> unit.has_results = true, RUN.units)
+    script = RUN.units[1]
+    if open.unit.kind in (:script, :item, :file) || script.muted
+        open.has_results || (open.tally.counts.passed = open.elsewhere[])
+    else
+        Threads.atomic_add!(script.elsewhere, open.elsewhere[])
+    end
+    return
 end
 
 "Takes what the unit has recorded in the testset around it."

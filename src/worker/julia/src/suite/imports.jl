@@ -33,7 +33,7 @@ end
 function replay_declaration(mod::Module, ex::Expr, source::LineNumberNode)
     scope = get(SUITE.scopes, mod, nothing)
     scope === nothing && spend("the tests evaluated `$(ex.head)` in $mod ($(here()))")
-    for item in (isexpr(ex.args[1], :(:)) ? Any[Expr(:(:), ex.args[1].args[1], name) for name in ex.args[1].args[2:end]] : ex.args)
+    for list in ex.args, item in one_by_one(list)
         single = Expr(ex.head, item)
         evaluate() = counting_worlds(() -> eval_at(mod, single, source))
         scope === nothing && (evaluate(); continue)
@@ -42,6 +42,9 @@ function replay_declaration(mod::Module, ex::Expr, source::LineNumberNode)
         commit!(scope, what) && is_import(ex) && note_imported!(scope, what, single)
     end
 end
+
+"Splits `A: b, c` into `A: b` and `A: c`."
+one_by_one(item) = isexpr(item, :(:)) ? Any[Expr(:(:), item.args[1], name) for name in item.args[2:end]] : Any[item]
 
 function declaration_text(ex)
     ex isa Expr || return string(ex)
