@@ -23,6 +23,8 @@ mutable struct TestCode <: Owner
     "Whether the statement that it was cut from has definitions, so that Julia would not infer it."
     whole_has_definitions::Bool
     turns::Int
+    "When it last began to run."
+    began::Float64
     const typed_globals::Vector{Symbol}
     "Variables that its macros bind, and names that they use, unseen in its text."
     const macro_binds::Set{Symbol}

@@ -71,7 +71,7 @@ macros_use(code::TestCode, names::Set{Symbol}) = !isdisjoint(names, code.macro_u
 
 function lower_piece(mod::Module, file::String, piece::Piece)
     statement = Statement(mod, file, piece.lines)
-    code = TestCode(statement, Checkpoint(), piece, [], false, false, false, 0, [], Set(), Set(), RUN.number)
+    code = TestCode(statement, Checkpoint(), piece, [], false, false, false, 0, 0.0, [], Set(), Set(), RUN.number)
     marker = Marker(code, code.entry)
     ex = with_runners(mark!(marker, piece.ex, false), file)
     lower!(statement, code, ex; adapt = expanded -> for_interpreter(code, with_stand_ins(expanded, piece)))
@@ -110,8 +110,10 @@ function turn()
     is_running() && is_serving() || return
     code = RUN.executing[end]::TestCode
     code.turns += 1
-    code.turns % 1024 == 0 && check_cancelled()
-    if code.turns == BURNING_TURNS && !code.whole_has_definitions && time() - RUN.started > 1
+    code.turns % 1024 == 0 || return
+    check_cancelled()
+    # A restart repeats the run up to here, so the loop has to have cost more than that.
+    if code.turns >= BURNING_TURNS && !code.whole_has_definitions && time() - code.began > 1 + code.began - RUN.started
         push!(HINTS.hot_files, code.statement.file)
         stale("a hot loop has to be compiled ($(place(code.statement)))")
     end
@@ -131,7 +133,7 @@ function run_code(code::TestCode)
     if isexpr(lowered, :thunk) && wants_compiler(code)
         lowered = compilable(lowered, turn, !code.whole_has_definitions)
     else
-        code.turns = 0
+        code.turns, code.began = 0, time()
     end
     push!(RUN.executing, code)
     try
