@@ -91,6 +91,9 @@ struct FailureDetail {
 #[derive(Serialize, JsonSchema)]
 pub struct Coverage {
     run: RunId,
+    /// What narrowed the run, and so its coverage; absent when the whole suite ran.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    filter: Option<String>,
     files: Vec<CoveredFile>,
     files_left_out: usize,
 }
@@ -198,8 +201,8 @@ impl Coverage {
     pub fn of(verdict: &Verdict, wanted: &str) -> Result<Self, String> {
         if verdict.coverage.is_empty() {
             return Err(
-                "The last run measured no coverage. It takes a profile with \
-                `coverage = true` in revloop.toml, or `revloop watch --lcov FILE`."
+                "The last run measured no coverage. Put `coverage = true` under \
+                `[profiles.default]` in revloop.toml, and call `check` again."
                     .to_owned(),
             );
         }
@@ -212,6 +215,7 @@ impl Coverage {
         files.truncate(MAX_FILES);
         Ok(Self {
             run: verdict.run,
+            filter: verdict.end.filter.clone(),
             files_left_out,
             files,
         })

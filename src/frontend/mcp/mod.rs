@@ -3,12 +3,17 @@
 mod answers;
 mod params;
 
-use anyhow::{Context, anyhow};
+use std::sync::Arc;
+
+use anyhow::Context;
 use rmcp::handler::server::common::schema_for_output;
+use rmcp::handler::server::router::tool::ToolRouter;
 use rmcp::handler::server::wrapper::{Json, Parameters};
 use rmcp::model::{CallToolResult, ContentBlock, ProgressNotificationParam};
 use rmcp::service::RequestContext;
 use rmcp::{RoleServer, ServerHandler, ServiceExt, tool, tool_handler, tool_router};
+use schemars::Schema;
+use schemars::transform::{RecursiveTransform, Transform};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::watch;
@@ -42,6 +47,7 @@ struct Tools {
 type Outcome<T> = Result<T, String>;
 
 #[tool_handler(
+    router = portable_tools(),
     name = "revloop",
     instructions = "Tests this Julia package in warm workers. Call `check` after editing: it gives \
         the verdict of a fresh `Pkg.test` for the files as they are now, usually within a second."
@@ -202,13 +208,28 @@ impl Tools {
         let calling = async {
             let client = self.connector()?.connect_if_running().await?;
             let mut client = client.context("No loop is running; `check` starts one.")?;
-            client
-                .call(method, params)
-                .await
-                .map_err(|error| anyhow!(error))
+            Ok(client.call(method, params).await?)
         };
         calling.await.map_err(explain)
     }
+}
+
+/// Without formats such as `uint64`, which JSON Schema does not define and hosts warn about.
+fn portable_tools() -> ToolRouter<Tools> {
+    let mut router = Tools::tool_router();
+    for tool in router.map.values_mut().map(|route| &mut route.attr) {
+        for object in tool
+            .output_schema
+            .iter_mut()
+            .chain([&mut tool.input_schema])
+        {
+            let mut schema = Schema::from(object.as_ref().clone());
+            RecursiveTransform(|part: &mut Schema| drop(part.remove("format")))
+                .transform(&mut schema);
+            *object = Arc::new(std::mem::take(schema.ensure_object()));
+        }
+    }
+    router
 }
 
 /// Returns only once the host is gone.

@@ -8,7 +8,7 @@ use rmcp::{ClientHandler, RoleClient, ServiceExt};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use super::service::{Service, is_unit};
+use super::service::{SOURCE, Service, is_unit};
 
 struct Agent(mpsc::UnboundedSender<String>);
 
@@ -48,6 +48,7 @@ async fn an_agent_checks_inspects_and_cancels() {
     let names: Vec<_> = tools.iter().map(|tool| tool.name.as_ref()).collect();
     let expected = "cancel check coverage end_worker list rerun_failed run unit workers";
     assert_eq!(names.join(" "), expected);
+    assert!(!json!(tools).to_string().contains("uint"));
     assert_eq!(
         attempt("unit", json!({ "id": "value" })).await.is_error,
         Some(true)
@@ -103,6 +104,20 @@ async fn an_agent_checks_inspects_and_cancels() {
     assert_eq!(
         attempt("end_worker", json!({ "id": 9999 })).await.is_error,
         Some(true)
+    );
+
+    service.release();
+    let source =
+        "module Demo\n\nvalue() = 1\nfunction unused(x)\n    x += 1\n    return x\nend\nend\n";
+    service.tree.write(SOURCE, source);
+    (service.tree).write("revloop.toml", "[profiles.default]\ncoverage = true\n");
+    assert_eq!(
+        call("check", json!({ "timeout": 600 })).await["status"],
+        "success"
+    );
+    assert_eq!(
+        call("coverage", json!({ "file": "src/" })).await["files"],
+        json!([{ "file": "src/Demo.jl", "lines": 4, "lines_missed": 3, "gaps": [[4, 6]] }])
     );
 
     agent.cancel().await.unwrap();
