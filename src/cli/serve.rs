@@ -30,7 +30,7 @@ impl ServeCommand {
     pub async fn run(self) -> Result<ExitCode> {
         match self {
             Self::Mcp(args) => mcp::serve(args.options()).await?,
-            Self::Lsp(args) => lsp::serve(args.options()).await,
+            Self::Lsp(args) => return Ok(lsp::serve(args.options()).await),
             Self::Rpc(args) => rpc::serve(Connector::new(args.options())?).await?,
         }
         Ok(ExitCode::SUCCESS)

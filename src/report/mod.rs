@@ -18,7 +18,9 @@ pub use merge::Merger;
 pub use outputs::{Choices, Outputs};
 pub use schema::Schema;
 pub use terminal::Console;
-pub use text::{BEGIN_MARKER, END_MARKER, brief, clip, describe, failures, label, quickfix};
+pub use text::{
+    BEGIN_MARKER, END_MARKER, brief, clip, describe, failures, label, quickfix, source_text,
+};
 
 use crate::config::Config;
 use crate::event::Event;

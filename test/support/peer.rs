@@ -86,6 +86,10 @@ impl Peer {
         }
     }
 
+    pub fn exit_code(&mut self) -> Option<i32> {
+        self.child.wait().unwrap().code()
+    }
+
     fn new(mut child: Child, has_headers: bool) -> Self {
         let mut stdout = BufReader::new(child.stdout.take().unwrap());
         let (sender, messages) = channel();
@@ -101,7 +105,10 @@ impl Peer {
         }
     }
 
-    fn send(&mut self, message: Value) {
+    fn send(&mut self, mut message: Value) {
+        if message["params"].is_null() {
+            message.as_object_mut().unwrap().remove("params");
+        }
         let body = message.to_string();
         let text = match self.has_headers {
             true => format!("Content-Length: {}\r\n\r\n{body}", body.len()),

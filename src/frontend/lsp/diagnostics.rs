@@ -8,12 +8,12 @@ use tower_lsp_server::ls_types::{
 use super::findings::Mark;
 use super::workspace::Workspace;
 use crate::event::Frame;
+use crate::report::source_text;
 
 pub fn diagnostics(workspace: &Workspace, file: &Utf8Path, marks: &[Mark]) -> Vec<Diagnostic> {
     // A file that is gone still gets its marks, with no width.
-    let bytes = std::fs::read(workspace.path_of(file)).unwrap_or_default();
-    let text = String::from_utf8_lossy(&bytes);
-    let lines: Vec<&str> = text.trim_start_matches('\u{feff}').lines().collect();
+    let text = source_text(&workspace.path_of(file)).unwrap_or_default();
+    let lines: Vec<&str> = text.lines().collect();
     let related = |frame: &Frame| {
         Some(DiagnosticRelatedInformation {
             location: Location::new(workspace.uri_of(&frame.file)?, range(&[], frame.line, None)),

@@ -6,6 +6,8 @@ mod follower;
 mod progress;
 mod workspace;
 
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use serde_json::Value;
@@ -31,17 +33,21 @@ use workspace::{Workspace, path_of};
 /// Its arguments are the ids of units; with none it runs the whole suite.
 const RUN_COMMAND: &str = "revloop.run";
 
-/// Ends when the editor says `exit`, or closes standard input.
-pub async fn serve(options: Options) {
+/// Ends when the editor says `exit`, or closes standard input. The protocol wants 1 for an end
+/// that no `shutdown` came before.
+pub async fn serve(options: Options) -> ExitCode {
+    let shut_down = Arc::<AtomicBool>::default();
     let (service, socket) = LspService::new(|editor| Backend {
         editor,
         options,
         greeting: OnceLock::new(),
         link: OnceLock::new(),
+        shut_down: shut_down.clone(),
     });
     Server::new(tokio::io::stdin(), tokio::io::stdout(), socket)
         .serve(service)
         .await;
+    ExitCode::from(u8::from(!shut_down.load(Ordering::Relaxed)))
 }
 
 struct Backend {
@@ -50,6 +56,7 @@ struct Backend {
     greeting: OnceLock<InitializeParams>,
     /// Stays empty where the editor's folder is in no package.
     link: OnceLock<Link>,
+    shut_down: Arc<AtomicBool>,
 }
 
 struct Link {
@@ -124,6 +131,7 @@ impl LanguageServer for Backend {
     }
 
     async fn shutdown(&self) -> Result<()> {
+        self.shut_down.store(true, Ordering::Relaxed);
         Ok(())
     }
 }

@@ -32,10 +32,11 @@ pub async fn show(editor: Editor, mut tally: watch::Receiver<Option<Tally>>) {
             .with_percentage(0)
             .begin()
             .await;
+        // The protocol wants it to rise, though units are still being found.
+        let mut percent = 0;
         while let Some(now) = { *tally.borrow_and_update() } {
-            progress
-                .report_with_message(now.to_string(), now.percent())
-                .await;
+            percent = now.percent().max(percent);
+            progress.report_with_message(now.to_string(), percent).await;
             sleep(INTERVAL).await;
             if tally.changed().await.is_err() {
                 break;

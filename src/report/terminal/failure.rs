@@ -1,6 +1,5 @@
 //! A failure or an error in full, with its source.
 
-use std::fs;
 use std::io::{self, IsTerminal};
 
 use annotate_snippets::renderer::{DEFAULT_TERM_WIDTH, DecorStyle};
@@ -11,11 +10,9 @@ use super::links::Links;
 use crate::event::{CriticalError, CriticalKind, Failure};
 use crate::report::text::color::{BOLD, DIM, RED, YELLOW, paint};
 use crate::report::text::{
-    clean, difference, excerpt, fields, frames, headline, indent, one_line, title,
+    clean, difference, excerpt, fields, frames, headline, indent, one_line, source_text, title,
 };
 
-/// Sources are far smaller; reading a larger file would hold up the loop.
-const MAX_SOURCE_BYTES: u64 = 4 << 20;
 /// A terminal that claims fewer columns does not know its size.
 const NARROWEST: usize = 40;
 /// Columns for the line numbers, and the marks of a cut.
@@ -93,20 +90,10 @@ fn source(
     column: Option<u32>,
     expression: Option<&str>,
 ) -> Option<String> {
-    let metadata = path.metadata().ok()?;
-    if path.extension() != Some("jl") || !metadata.is_file() || metadata.len() > MAX_SOURCE_BYTES {
-        return None;
-    }
-    let bytes = fs::read(path).ok()?;
-    let text = String::from_utf8_lossy(&bytes);
+    let text = source_text(Some(path).filter(|path| path.extension() == Some("jl"))?)?;
     let at = (line as usize).checked_sub(1)?;
     let first = at.saturating_sub(2);
-    let raw: Vec<_> = text
-        .trim_start_matches('\u{feff}')
-        .lines()
-        .skip(first)
-        .take(at - first + 2)
-        .collect();
+    let raw: Vec<_> = text.lines().skip(first).take(at - first + 2).collect();
     let lines: Vec<_> = raw.iter().map(|line| clean(line)).collect();
     let marked = lines.get(at - first)?;
 
@@ -176,7 +163,7 @@ mod tests {
             column in prop::option::of(0..200_u32),
         ) {
             let file = tempfile::NamedTempFile::with_suffix(".jl").unwrap();
-            fs::write(&file, &text).unwrap();
+            std::fs::write(&file, &text).unwrap();
             let excerpt = source(Utf8Path::from_path(file.path()).unwrap(), line, column, Some(&other));
             let failure = serde_json::json!({
                 "kind": "fail", "file": "", "line": 1, "evaluated": "", "expected": text, "actual": other,

@@ -17,6 +17,9 @@ pub use quickfix::{BEGIN_MARKER, END_MARKER, quickfix, quickfix_error};
 use super::run::Run;
 use crate::event::{RunStatus, Unit, UnitKind, UnitStatus};
 
+/// Sources are far smaller; reading a larger file would hold up the loop.
+const MAX_SOURCE_BYTES: u64 = 4 << 20;
+
 /// Drops what could steer a terminal, and what XML forbids.
 pub fn clean(text: &str) -> String {
     // By line, so that an escape sequence left open swallows no more than that.
@@ -163,4 +166,13 @@ pub fn place(root: &Utf8Path, file: &Utf8Path, line: u32) -> String {
         &format!("{}:{line}", path_from(&here, root, file)),
         usize::MAX,
     )
+}
+
+/// The text of a source file, for showing a place in it.
+pub fn source_text(path: &Utf8Path) -> Option<String> {
+    let metadata = path.metadata().ok()?;
+    let is_fit = metadata.is_file() && metadata.len() <= MAX_SOURCE_BYTES;
+    let bytes = is_fit.then(|| std::fs::read(path))?.ok()?;
+    let text = String::from_utf8_lossy(&bytes);
+    Some(text.trim_start_matches('\u{feff}').to_owned())
 }

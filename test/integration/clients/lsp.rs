@@ -1,6 +1,9 @@
 //! `revloop lsp`, in a real editor. `REVLOOP_NVIM` names Neovim, unless it is on the `PATH`.
 
+use serde_json::Value;
+
 use super::service::{Service, finish};
+use crate::support::peer::Peer;
 
 #[test]
 fn neovim_marks_failures_clears_them_and_runs_a_lens() {
@@ -27,4 +30,17 @@ fn neovim_marks_failures_clears_them_and_runs_a_lens() {
         .spawn()
         .expect("Neovim 0.11 or newer is installed");
     finish(editor).exits(0).says("all seen");
+}
+
+#[test]
+fn the_exit_code_tells_whether_a_shutdown_came_first() {
+    let service = Service::new();
+    for (shuts_down, code) in [(true, 0), (false, 1)] {
+        let mut editor = Peer::lsp(service.spawn(&["lsp", "-C", "/"]));
+        if shuts_down {
+            editor.call("shutdown", Value::Null);
+        }
+        editor.tell("exit", Value::Null);
+        assert_eq!(editor.exit_code(), Some(code));
+    }
 }
