@@ -85,9 +85,13 @@ fn wiring_loses_nothing_and_is_done_once() {
         markers["endsPattern"],
         format!("^{}", revloop::report::END_MARKER)
     );
+    let pattern = &task["problemMatcher"]["pattern"];
+    let regex = regex::Regex::new(pattern["regexp"].as_str().unwrap()).unwrap();
+    let found = regex.captures("test/a b.jl:12:1: f(1:2:3: 4)").unwrap();
+    let part = |name| &found[pattern[name].as_u64().unwrap() as usize];
     assert_eq!(
-        task["problemMatcher"]["pattern"]["regexp"],
-        r"^(.+?):(\d+):(\d+): (.*)$"
+        ["file", "line", "message"].map(part),
+        ["test/a b.jl", "12", "f(1:2:3: 4)"]
     );
 
     // The user's own changes to our entries stay, too.
