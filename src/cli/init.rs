@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use anstream::println;
-use camino::Utf8PathBuf;
 
+use super::options::Place;
 use crate::environment::Package;
 use crate::scaffold;
 
@@ -14,14 +14,13 @@ use crate::scaffold;
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  revloop init -C ~/.julia/dev/Shapes")]
 pub struct InitArgs {
-    /// A directory of the package
-    #[arg(short = 'C', value_name = "DIR", default_value = ".")]
-    directory: Utf8PathBuf,
+    #[command(flatten)]
+    place: Place,
 }
 
 impl InitArgs {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        for change in scaffold::wire(&Package::find(&self.directory)?.root)? {
+        for change in scaffold::wire(&Package::find(&self.place.dir)?.root)? {
             println!("{change}");
         }
         Ok(ExitCode::SUCCESS)

@@ -3,22 +3,24 @@
 mod background;
 mod check;
 mod control;
-pub mod init;
+mod init;
 mod list;
 mod manual;
-pub mod merge;
-pub mod new;
+mod merge;
+mod new;
 mod options;
 pub mod outputs;
 mod run;
-pub mod schema;
+mod schema;
 mod serve;
+mod status;
 mod watch;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
+use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 
 use crate::engine::Ending;
@@ -62,15 +64,14 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
-        Ok(cli) => cli,
+    let command = match Cli::try_parse().and_then(Cli::into_command) {
+        Ok(command) => command,
         Err(error) if error.use_stderr() => {
             let _ = error.print();
             return usage_or_setup();
         }
         Err(help) => help.exit(),
     };
-    let command = cli.command.unwrap_or(Command::Watch(cli.watch));
     block_on(command.run()).unwrap_or_else(|error| {
         // The terminal may be gone, as after a hang-up.
         let _ = writeln!(io::stderr(), "revloop: {error:#}");
@@ -83,6 +84,23 @@ fn usage_or_setup() -> ExitCode {
     let is_hook = (std::env::args_os().take_while(|arg| arg != "--"))
         .any(|arg| arg.as_encoded_bytes().starts_with(b"--hook"));
     ExitCode::from(if is_hook { 1 } else { 2 })
+}
+
+impl Cli {
+    /// `revloop -C DIR check` would otherwise watch for ever, with `check` as its filter.
+    fn into_command(self) -> Result<Command, clap::Error> {
+        if let Some(command) = self.command {
+            return Ok(command);
+        }
+        let mut cli = Self::command();
+        match self.watch.filters().iter().find(|word| cli.find_subcommand(word).is_some()) {
+            Some(word) => Err(cli.error(
+                ErrorKind::InvalidSubcommand,
+                format!("put `{word}` before the options, or write `revloop watch {word}` to use it as a filter"),
+            )),
+            None => Ok(Command::Watch(self.watch)),
+        }
+    }
 }
 
 impl Command {

@@ -10,13 +10,21 @@ use camino::Utf8PathBuf;
 use crate::engine::Selection;
 use crate::session::Options;
 
+/// Which package.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct Place {
+    /// A directory in the package
+    #[arg(short = 'C', value_name = "DIR", default_value = ".")]
+    pub dir: Utf8PathBuf,
+}
+
 /// Which package, and how its suite is started.
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct SuiteArgs {
-    /// A directory in the package
-    #[arg(short = 'C', value_name = "DIR", default_value = ".")]
-    dir: Utf8PathBuf,
+    #[command(flatten)]
+    place: Place,
     /// The Julia command, as in 'julia +1.10'
     #[arg(long, value_name = "CMD", env = "REVLOOP_JULIA")]
     julia: Option<String>,
@@ -72,7 +80,7 @@ pub struct SelectionArgs {
 impl SuiteArgs {
     pub fn options(&self) -> Options {
         Options {
-            dir: self.dir.clone(),
+            dir: self.place.dir.clone(),
             julia: self.julia.clone().filter(|command| !command.is_empty()),
             profiles: self.profiles.clone(),
             args: self.args.clone(),

@@ -1,21 +1,22 @@
 //! `revloop schema`.
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Result;
 
+use super::print;
 use crate::report::Schema;
 
 /// Print the JSON Schema of the log, the JSON report or revloop.toml
 #[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  revloop schema config > revloop.schema.json")]
 pub struct SchemaArgs {
     schema: Schema,
 }
 
 impl SchemaArgs {
     pub fn run(self) -> Result<ExitCode> {
-        std::io::stdout().write_all(self.schema.json().as_bytes())?;
+        print(&self.schema.json())?;
         Ok(ExitCode::SUCCESS)
     }
 }

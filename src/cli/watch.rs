@@ -48,6 +48,10 @@ pub struct WatchArgs {
 }
 
 impl WatchArgs {
+    pub fn filters(&self) -> Vec<String> {
+        self.selection.selection().filters
+    }
+
     pub async fn run(self) -> Result<ExitCode> {
         let options = Options {
             selection: self.selection.selection(),

@@ -24,5 +24,9 @@ fn completions_and_man_pages_know_the_commands() {
             .read("man1/revloop-check.1")
             .contains("timeout")
     );
+    service
+        .run(&["-C", ".", "check"])
+        .exits(2)
+        .says("put `check` before");
     service.run(&["--help"]).exits(0).says("Examples:");
 }
