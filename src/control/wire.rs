@@ -140,6 +140,16 @@ impl Request {
             Ok(message) => message,
             Err(error) => return invalid(None, Fault::PARSE, format!("not JSON: {error}")),
         };
+        if !matches!(
+            message["id"],
+            Value::Null | Value::Number(_) | Value::String(_)
+        ) {
+            return invalid(
+                None,
+                Fault::INVALID_REQUEST,
+                "an id is a number or a string".to_owned(),
+            );
+        }
         if message["jsonrpc"] != "2.0" || !message["method"].is_string() {
             let rule = r#"a request is one object, with "jsonrpc": "2.0" and a "method""#;
             return invalid(message.get("id"), Fault::INVALID_REQUEST, rule.to_owned());

@@ -2,7 +2,8 @@
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::service::{SOURCE, Service, finish, until};
+use super::service::{SOURCE, Service, finish};
+use crate::support::watching::wait_for;
 
 #[test]
 fn check_starts_a_loop_and_answers_for_the_files_as_they_are() {
@@ -80,7 +81,7 @@ fn a_run_outlives_timeouts_and_vanished_clients_but_not_cancel_or_stop() {
     service.hold();
     service.set_value("0 + 1");
     let mut waiting = service.spawn(&["check"]);
-    until(|| {
+    wait_for("a cancel to hit", || {
         service.run(&["cancel"]).exits(0);
         waiting.try_wait().unwrap()
     });
@@ -132,7 +133,9 @@ fn beside_a_watch_with_other_variables_a_second_loop_answers() {
     kill_process(Pid::from_child(&watch), Signal::KILL).unwrap();
     finish(watch);
     let aside = service.address().aside();
-    until(|| (!aside.socket().exists()).then_some(()));
+    wait_for("the second loop to end", || {
+        (!aside.socket().exists()).then_some(())
+    });
 }
 
 #[test]

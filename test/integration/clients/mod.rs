@@ -6,6 +6,7 @@ mod keys;
 mod lsp;
 mod manual;
 mod mcp;
+mod outputs;
 mod rounds;
 mod rpc;
 mod seat;

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use revloop::control::wire::MAX_REQUEST_BYTES;
+use revloop::control::wire::{MAX_REQUEST_BYTES, Request};
 use serde_json::{Value, json};
 
 use super::service::{Service, is_unit};
@@ -62,6 +62,49 @@ fn a_host_discovers_runs_cancels_and_ends_workers() {
     );
 }
 
+/// Well-formed requests with odd values in them, and some with a part of their text cut out.
+fn damaged_requests() -> Vec<String> {
+    let deep = "[".repeat(5000) + &"]".repeat(5000);
+    let values = [
+        "null",
+        "true",
+        "-1",
+        "1e999",
+        "18446744073709551616",
+        "7.5",
+        "{}",
+        "[]",
+        "[[]]",
+        "[null]",
+        &deep,
+        r#""""#,
+        r#""\ud800""#,
+        r#"[""]"#,
+        r#"["\u0000"]"#,
+        r#"["../..", "src/..", "."]"#,
+        r#"["é\n*["]"#,
+    ];
+    let methods = ["check", "run", "notify", "end_worker", "status", "hello"];
+    let keys = ["filters", "ids", "tags", "failed", "files", "id"];
+    let mut rng = fastrand::Rng::with_seed(7);
+    let request = |number: u32| {
+        let (method, key) = (rng.choice(methods).unwrap(), rng.choice(keys).unwrap());
+        let (value, other) = (rng.choice(values).unwrap(), rng.choice(values).unwrap());
+        let id = if rng.u8(..8) == 0 {
+            other.to_owned()
+        } else {
+            number.to_string()
+        };
+        let line = format!(
+            r#"{{"jsonrpc":"2.0","id":{id},"method":"{method}","params":{{"{key}":{value}}}}}"#
+        );
+        let at = line.floor_char_boundary(rng.usize(1..line.len()));
+        let cut = if rng.u8(..4) == 0 { rng.usize(..9) } else { 0 };
+        line[..at].to_owned() + &line[line.ceil_char_boundary(at + cut)..]
+    };
+    (0..500).map(request).collect()
+}
+
 #[test]
 fn bad_requests_and_deaf_hosts_harm_no_one() {
     let service = Service::new();
@@ -93,6 +136,19 @@ fn bad_requests_and_deaf_hosts_harm_no_one() {
         ])
     );
     assert_eq!(replies[4]["result"]["end"]["status"], "success");
+
+    let lines = damaged_requests();
+    let replies = service
+        .run_with_input(&["rpc"], &lines.join("\n"))
+        .exits(0)
+        .lines();
+    let is_owed_a_reply = |line: &&String| Request::parse(line.as_bytes()).id.is_some();
+    assert_eq!(replies.len(), lines.iter().filter(is_owed_a_reply).count());
+    assert!(
+        replies
+            .iter()
+            .all(|reply| reply.get("result").is_some() != reply.get("error").is_some())
+    );
 
     service
         .run_with_input(&["rpc"], &"x".repeat(2 * MAX_REQUEST_BYTES))

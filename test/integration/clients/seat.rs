@@ -8,8 +8,11 @@ use std::os::unix::net::UnixListener;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use super::service::{Service, finish, until};
+use super::service::{Service, finish};
 use crate::support::peer::Peer;
+use crate::support::watching::wait_for;
+
+const NOBODY: u32 = 65534;
 
 #[test]
 fn twenty_checks_share_a_loop_and_follow_it_to_the_watch_that_takes_over() {
@@ -57,10 +60,32 @@ fn twenty_checks_share_a_loop_and_follow_it_to_the_watch_that_takes_over() {
     finish(watch).exits(0);
 }
 
+#[cfg(target_os = "linux")]
+fn assert_no_network_socket(status: &Value) {
+    let read = |name| std::fs::read_to_string(format!("/proc/self/net/{name}")).unwrap_or_default();
+    let tables = ["tcp", "tcp6", "udp", "udp6"].map(read).concat();
+    let inodes = tables
+        .lines()
+        .filter_map(|row| row.split_whitespace().nth(9));
+    let sockets: Vec<_> = inodes.map(|inode| format!("socket:[{inode}]")).collect();
+    for process in status["workers"].as_array().unwrap().iter().chain([status]) {
+        let open = std::fs::read_dir(format!("/proc/{}/fd", process["pid"]));
+        for file in open.into_iter().flatten().flatten() {
+            let target = file.path().read_link().unwrap_or_default();
+            assert!(
+                !sockets.contains(&target.display().to_string()),
+                "{process}"
+            );
+        }
+    }
+}
+
 #[test]
 fn a_killed_loop_leaves_no_worker_and_no_verdict() {
     let service = Service::new();
     service.run(&["check"]).exits(0);
+    #[cfg(target_os = "linux")]
+    assert_no_network_socket(&service.status());
     service.set_value("while true end");
     let status = service.status_when(|status| {
         status["workers"]
@@ -78,7 +103,7 @@ fn a_killed_loop_leaves_no_worker_and_no_verdict() {
                 .args(["-o", "stat=", "-p", &worker.to_string()])
                 .spawn()
         };
-        until(|| {
+        wait_for("the worker to die", || {
             matches!(
                 finish(state().unwrap()).stdout.trim().get(..1),
                 None | Some("Z")
@@ -101,7 +126,7 @@ fn a_background_loop_ends_once_it_has_had_no_client_for_long() {
     // Far shorter than the run: a client that waits is no idleness.
     finish(check.env("REVLOOP_IDLE_TIMEOUT", "300ms").spawn().unwrap()).exits(0);
     let socket = service.address().socket().to_owned();
-    until(|| (!socket.exists()).then_some(()));
+    wait_for("the loop to end", || (!socket.exists()).then_some(()));
 }
 
 #[test]
@@ -136,6 +161,10 @@ fn the_socket_is_in_a_directory_that_only_its_user_can_enter() {
     std::fs::set_permissions(&dir, PermissionsExt::from_mode(0o777)).unwrap();
     service.run(&["status"]).exits(1);
     assert_eq!(dir.metadata().unwrap().permissions().mode() & 0o777, 0o700);
+    // Only root can give a directory away.
+    if std::os::unix::fs::chown(&dir, Some(NOBODY), None).is_ok() {
+        service.run(&["check"]).exits(2).says("another user");
+    }
 
     std::fs::remove_dir(&dir).unwrap();
     std::os::unix::fs::symlink(&service.tree.root, &dir).unwrap();

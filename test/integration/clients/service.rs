@@ -2,7 +2,6 @@
 
 use std::io::Write;
 use std::process::{Child, Command, Output, Stdio};
-use std::time::{Duration, Instant};
 
 use camino::Utf8Path;
 use revloop::control::Address;
@@ -12,9 +11,8 @@ use tempfile::TempDir;
 use crate::support::depot::project;
 use crate::support::julia;
 use crate::support::tree::Tree;
+use crate::support::watching::wait_for;
 
-/// Reached only by a test that has failed.
-pub const DEADLINE: Duration = Duration::from_secs(120);
 pub const SOURCE: &str = "src/Demo.jl";
 
 /// `value` fails, on line 3, unless `Demo.value()` is 1. `gate` waits while the service is held.
@@ -148,12 +146,12 @@ impl Service {
     }
 
     pub fn status_when(&self, wanted: impl Fn(&Value) -> bool) -> Value {
-        until(|| Some(self.status()).filter(&wanted))
+        wait_for("the status", || Some(self.status()).filter(&wanted))
     }
 
     /// The worker that is held, once there is one.
     pub fn worker_at_gate(&self) -> Value {
-        until(|| {
+        wait_for("a worker at the gate", || {
             let workers = self.status()["workers"].as_array()?.clone();
             workers
                 .into_iter()
@@ -208,17 +206,4 @@ pub fn finish(child: Child) -> Said {
 
 pub fn is_unit(id: &Value, name: &str) -> bool {
     id.as_str().is_some_and(|id| id.ends_with(name))
-}
-
-/// For a state that announces itself by no event.
-#[track_caller]
-pub fn until<T>(mut look: impl FnMut() -> Option<T>) -> T {
-    let start = Instant::now();
-    loop {
-        if let Some(found) = look() {
-            return found;
-        }
-        assert!(start.elapsed() < DEADLINE, "it never came to pass");
-        std::thread::sleep(Duration::from_millis(20));
-    }
 }

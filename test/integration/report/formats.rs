@@ -1,6 +1,8 @@
 use std::fs;
 
 use percent_encoding::percent_decode_str;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use revloop::cli::outputs::OutputArgs;
 use revloop::report::{Mode, Schema, Sink};
 use roxmltree::{Document, Node};
@@ -281,4 +283,28 @@ fn github_gets_annotations_and_a_summary_and_no_forged_command() {
     assert!(
         summary.contains("#### fail at pkg,1/test/a.jl:3\n") && summary.contains("2 of 4 lines")
     );
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), cases: 100, failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn any_failure_text_gives_valid_reports_and_plain_lines(
+        texts in prop::collection::vec("([ a\t\r\n\0\x1b<&\"%:é向…\u{301}\u{ffff}]|\\[31m|\\]\\]>|::error::|\\\\n|x{150}){0,10}", 9),
+        line in prop_oneof![0..3_u32, Just(u32::MAX)],
+    ) {
+        let frame = json!({"function": texts[0], "file": texts[1], "line": line});
+        let failure = failure(json!({
+            "file": texts[1], "line": line, "testset": [texts[2]], "expression": texts[3], "evaluated": texts[4],
+            "expected": texts[5], "actual": texts[6], "message": texts[7], "backtrace": [frame],
+        }));
+        let result = with(failed(&texts[8], vec![failure]), json!({"output": texts[7]}));
+        let tree = Tree::new(&[]);
+        let format = ["pretty", "brief", "quickfix"][texts[0].len() % 3];
+        let mut command = replay(&tree, &run(json!({}), vec![result]));
+        let printed = stdout(command.args(["--junit=out.xml", "--format", format]).assert().code(1));
+        prop_assert!(!printed.contains(['\0', '\r', '\x1b']), "{printed:?}");
+        let xml = tree.read("out.xml");
+        prop_assert!(roxmltree::Document::parse(&xml).is_ok(), "{xml:?}");
+    }
 }

@@ -195,15 +195,69 @@ fn a_failure_has_its_whole_values_and_its_line_and_is_not_told_again_as_output()
         "the cut is no difference: {printed}"
     );
     let log = parse(&tree.read("out.log"));
-    let outputs: Vec<_> = log
+    let output: String = log
         .iter()
         .filter_map(|line| line["output"].as_str())
         .collect();
-    // Julia 1.10 does not tell the seed.
-    assert_eq!(
-        outputs.len(),
-        usize::from(JULIA.is_at_least("1.12")),
-        "{outputs:?}"
+    assert!(
+        !output.contains("Test Summary") && !output.contains("Test Failed"),
+        "{output}"
     );
-    assert!(outputs.iter().all(|output| output.starts_with("RNG of")));
+    // Julia 1.10 does not tell the seed.
+    let seeds = usize::from(JULIA.is_at_least("1.12"));
+    assert_eq!(output.matches("RNG of").count(), seeds, "{output}");
+}
+
+#[test]
+fn no_text_of_an_exception_or_a_value_costs_a_failure() {
+    let pieces = [
+        r"\nStacktrace:",
+        r"\n [1] f(",
+        r"\n   @ ",
+        "Main ",
+        "~",
+        "~user",
+        "/",
+        "a.jl",
+        ":1",
+        ":99999999999999999999",
+        " [inlined]",
+        r"\n",
+        r"\r",
+        r"\e[",
+        r"\0",
+        r"\xff",
+        r"\xe2\x82",
+        "é",
+        " == ",
+        "…",
+        "LoadError: ",
+        r"\n [2] g\n   @ ~user/a.jl:1\n",
+        r"\n [3] h\n   @ /a.jl:99999999999999999999\n",
+    ];
+    let mut rng = fastrand::Rng::with_seed(5);
+    let texts: Vec<String> = (0..30)
+        .map(|_| {
+            (0..rng.usize(..12))
+                .filter_map(|_| rng.choice(pieces))
+                .collect()
+        })
+        .collect();
+    let tree = package(&format!(
+        r#"struct Raw; text::String; end
+        Base.show(io::IO, raw::Raw) = print(io, raw.text)
+        @testset "texts" begin
+            for text in ["{}"]
+                @test error(text)
+                @test Raw(text^300 * "a") == Raw(text^300)
+            end
+        end"#,
+        texts.join("\", \"")
+    ));
+    let report = report(&tree, &["run"]);
+    assert_eq!(
+        [&report["errored"], &report["failed"]],
+        [30, 30],
+        "{report}"
+    );
 }
