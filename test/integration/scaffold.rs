@@ -88,6 +88,11 @@ fn wiring_loses_nothing_and_is_done_once() {
     let pattern = &task["problemMatcher"]["pattern"];
     let regex = regex::Regex::new(pattern["regexp"].as_str().unwrap()).unwrap();
     let found = regex.captures("test/a b.jl:12:1: f(1:2:3: 4)").unwrap();
+    assert_eq!(
+        found.get(3),
+        None,
+        "with no column, the whole line is marked"
+    );
     let part = |name| &found[pattern[name].as_u64().unwrap() as usize];
     assert_eq!(
         ["file", "line", "message"].map(part),
