@@ -50,6 +50,30 @@ fn a_parallel_suite_runs_with_its_own_selection_code_and_workers() {
 }
 
 #[test]
+fn the_runner_is_called_where_a_file_could_see_what_the_script_did() {
+    let script = "helper() = 1\n# more\nruntests(Demo, ARGS)";
+    let tree = package_using("ParallelTestRunner", "const FLAG = Ref(false)", script);
+    tree.write("Demo/test/a.jl", "helper = 2\n@test helper == 2 # own");
+    let (mut editing, first) = Editing::start(&tree, "1");
+    first.assert(Success);
+    for (file, old, new) in [
+        ("test/a.jl", "# own", "* Main.helper()"),
+        ("test/a.jl", "# own", "\nimport ..helper as outer"),
+        ("test/runtests.jl", "# more", "Demo.FLAG[] = true"),
+        ("test/runtests.jl", "# more", "Base.abs(::Nothing) = 0"),
+        (
+            "test/runtests.jl",
+            "ARGS",
+            "ARGS; init_worker_code = :(helper())",
+        ),
+    ] {
+        let failed = editing.breaks(file, old, new);
+        let message = &failed.result("test/runtests.jl").failures[0].message;
+        assert_eq!(message.as_deref(), Some("the runner itself was called"));
+    }
+}
+
+#[test]
 fn each_file_of_a_files_suite_has_a_module_of_its_own() {
     let tree = demo("", "error(\"the script is not run\")");
     tree.write("Demo/revloop.toml", "suite = \"files\"");

@@ -44,6 +44,7 @@ end
 keep_compiled() do
     precompile_loading()
     precompile(main, ())
+    compile_together(Any[Tuple{typeof(identity),Nothing}])
     directory = mktempdir(; cleanup = false)  # or the rehearsal's own edits would count as left behind
     redirect_stdio(() -> rehearse(directory); stdout = joinpath(directory, "output"))
     rm(directory; recursive = true)

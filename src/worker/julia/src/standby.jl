@@ -6,6 +6,8 @@ Base.@kwdef struct Hints
     "Packages that Julia would refuse to precompile, for the next load only."
     plain::Set{String} = Set()
     next_plain::Set{String} = Set()
+    "What another worker compiled and this one has not, as `precompile` statements."
+    traced::Vector{String} = []
 end
 
 global HINTS::Hints = Hints()
@@ -37,7 +39,8 @@ function reload_plainly(id::PkgId, place::String)
 end
 
 function prepare_standby(command::Object)
-    hints = command["hints"]
+    hints, trace = command["hints"], command["trace"]
+    trace isa String && isfile(trace) && append!(HINTS.traced, filter!(line -> !occursin("Main.", line), readlines(trace)))
     for known in (hints isa Object ? hints["imports"] : ())
         packages = PkgId[PkgId(Base.UUID(uuid::String), name::String) for (uuid, name) in known["packages"]]
         isempty(packages) && continue
@@ -46,26 +49,33 @@ function prepare_standby(command::Object)
         SUITE.first_imports[known["name"]] = FirstImport(packages, String[], false, 0)
     end
     read_debug_information()
-    command["trace"] === nothing || compile_ahead(command["trace"]::String)
+    modules = filter!(((name, _),) -> String(name) != SETUP.name, traceable_modules())
+    filter!(line -> has_command() || !compile_traced(line, modules), HINTS.traced)
 end
 
 "The first backtrace takes long, and should not be that of a failing test."
 read_debug_information() = stacktrace()
 
-"Compiles each traced signature that names only modules that are loaded here."
-function compile_ahead(trace::String)
-    isfile(trace) || return
-    scratch = Module()
-    for mod in values(loaded_packages())
-        mod in (Core, Base, Main) || String(nameof(mod)) == SETUP.name || declare_constant(scratch, nameof(mod), mod)
+traceable_modules() = Dict{Symbol,Module}(nameof(mod) => mod for mod in values(loaded_packages()) if mod !== Main)
+
+"Evaluates a traced statement among `modules`, and returns whether it names nothing else."
+function compile_traced(line::String, modules::Dict{Symbol,Module})
+    function bound(ex)
+        isexpr(ex, :., 2) && ex.args[1] isa Symbol && return Expr(:., modules[ex.args[1]], ex.args[2])
+        return ex isa Expr ? map_args(bound, ex) : ex
     end
-    for line in readlines(trace)
-        has_command() && return
-        try
-            occursin("Main.", line) || Core.eval(scratch, Meta.parse(line))
-        catch
-            continue  # it names the user's code, or a type that does not print as code
-        end
+    try
+        Core.eval(Base, bound(Meta.parse(line)))
+        return true
+    catch
+        return false  # it names a package that is not loaded, or a type that does not print as code
     end
 end
 
+"Compiles what had to wait for the package. Independent units are left out: other workers may get them."
+function compile_traced_alongside()
+    RECOMPILER.task === nothing && RUN.number == 1 && RUN.batches == 0 && !isempty(PACKAGES.modules) || return
+    modules = traceable_modules()
+    compile(index::Int) = RUN.batches == 0 && compile_traced(HINTS.traced[index], modules) && (HINTS.traced[index] = "")
+    alongside(compile, collect(Any, findall(!isempty, HINTS.traced)))
+end

@@ -157,20 +157,3 @@ function reopen_ambiguities(removed::Method)
         !is_ordered && overlap(removed.sig, rival.sig) && invalidate_calls(typeintersect(removed.sig, rival.sig))
     end
 end
-
-"Runs `change`, and returns the signatures whose machine code it invalidated."
-function invalidated_by(change)
-    log = ccall(:jl_debug_method_invalidation, Any, (Cint,), 1)::Vector{Any}
-    change()
-    ccall(:jl_debug_method_invalidation, Any, (Cint,), 0)
-    instances = Base.IdSet{Any}(Any[item for item in log if item isa Core.MethodInstance && had_machine_code(item)])
-    return Any[instance.specTypes for instance in instances]
-end
-
-function had_machine_code(instance::Core.MethodInstance)
-    code = isdefined(instance, :cache) ? instance.cache : nothing
-    while code isa Core.CodeInstance && code.specptr == C_NULL
-        code = isdefined(code, :next) ? code.next : nothing
-    end
-    return code !== nothing
-end

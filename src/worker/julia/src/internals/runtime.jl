@@ -58,6 +58,3 @@ gc_seconds() = Base.gc_time_ns() / 1e9
 allocated_bytes() = Base.gc_total_bytes(Base.gc_num())
 
 write_coverage(path::String) = ccall(:jl_write_coverage_data, Cvoid, (Cstring,), path)
-
-"Whether a thread besides the suite's is there to compile on, and Julia compiles on two at once."
-has_compiling_thread() = VERSION >= v"1.12-" && Threads.threadpool() === :interactive

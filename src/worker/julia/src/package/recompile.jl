@@ -1,12 +1,17 @@
-# After an edit to a much-used method, nearly all of a run is spent compiling its callers again.
-# Which they are is known from the patch, so Julia's idle thread compiles them alongside the tests.
+# After a restart or an edit to a much-used method, nearly all of a run is spent compiling. What it
+# will need is known from the run before, so Julia's idle thread compiles that alongside the tests.
 
 "Fewer invalidated signatures than this are not worth waking a thread."
 const FEWEST_TO_SHARE = 8
 
-"Julia counts allocations for the whole process, so code that measures them has to run alone."
-const COUNTING_WORDS = (:allocated, :allocations, :gc_num, :gc_bytes, :gc_alloc_count, :gc_live_bytes, :gc)
-const COUNTING_PACKAGES = ("BenchmarkTools", "Chairmarks")
+"More at once would keep both threads busier, and the tests waiting for longer."
+const COMPILED_AT_ONCE = 16
+
+"Julia counts allocations for the whole process, so code that measures them has to run alone; as has code that uses the thread."
+const SOLITARY_WORDS = (
+    :allocated, :allocations, :gc_num, :gc_bytes, :gc_alloc_count, :gc_live_bytes, :gc, :_spawn_set_thrpool, :threading_run,
+)
+const SOLITARY_PACKAGES = ("BenchmarkTools", "Chairmarks")
 
 mutable struct Recompiler
     @atomic stopping::Bool
@@ -16,16 +21,30 @@ end
 const RECOMPILER = Recompiler(false, nothing)
 
 function recompile_alongside(signatures::Vector{Any})
-    length(signatures) >= FEWEST_TO_SHARE && has_compiling_thread() || return
-    (any(package_mentions, COUNTING_WORDS) || any(id -> id.name in COUNTING_PACKAGES, keys(loaded_packages()))) && return
+    length(signatures) >= FEWEST_TO_SHARE || return
+    alongside(compile_together, Any[collect(Any, group) for group in Iterators.partition(signatures, COMPILED_AT_ONCE)])
+end
+
+"Calls `compile` on each of `work` in the idle thread, until it is stopped."
+function alongside(compile::Function, work::Vector{Any})
+    has_compiling_thread() && !isempty(work) && !must_run_alone() || return
+    stop_recompiling()
     @atomic RECOMPILER.stopping = false
-    RECOMPILER.task = Threads.@spawn :default for signature in signatures
-        (@atomic RECOMPILER.stopping) && break
-        latest(precompile, signature)
-        yield()
-    end
+    RECOMPILER.task = Threads.@spawn :default pinned(work_off, compile, work)
     return
 end
+
+function work_off(compile::Function, work::Vector{Any})
+    for item in work
+        (@atomic RECOMPILER.stopping) && break
+        compile(item)
+        yield()
+    end
+end
+
+must_run_alone() =
+    any(word -> package_mentions(word) || tests_touched(word), SOLITARY_WORDS) ||
+    any(id -> id.name in SOLITARY_PACKAGES, keys(loaded_packages()))
 
 function stop_recompiling()
     RECOMPILER.task === nothing && return

@@ -22,6 +22,8 @@ Base.@kwdef struct Survey
     "Imports and exports, which a module cannot take back."
     declarations::Vector{Expr} = []
     files::Vector{String} = []
+    "Names that it may look for in `Main`."
+    from_main::Set{Symbol} = Set()
 end
 
 function survey(blocks::Vector{Block}, visit = identity)
@@ -35,6 +37,7 @@ end
 
 function survey!(found::Survey, ex, file::String, visit)
     ex isa Expr || return visit(ex)
+    (:Main in ex.args || (is_import(ex) && contains_form(leads_outward, ex))) && symbols!(found.from_main, ex)
     ex.head in (:using, :import, :export, :public) && return push!(found.declarations, ex)
     path = isexpr(ex, :call, 2) && ex.args[1] === :include ? literal_path(ex.args[2], file) : nothing
     if path !== nothing && (included = normpath(dirname(file), path)) ∉ found.files && is_readable_file(included)
@@ -43,6 +46,8 @@ function survey!(found::Survey, ex, file::String, visit)
     end
     return foreach(arg -> survey!(found, arg, file, visit), ex.args)
 end
+
+leads_outward(path) = isexpr(path, :.) && (path.args[1] === :Main || count(part -> part === :., path.args) > 1)
 
 function literal_path(ex, file::String)
     ex isa String && return ex

@@ -33,10 +33,13 @@ function run_parallel_tests(runner::Function, args::Vector{Any}, options::Option
 
     prelude = Block[given_code(get(options, :init_code, :()))]
     pooled = WorkerInit(given_code(worker_code), false)
+    entries = Block[given_code(suite[name]) for name in names]
+    inits = Block[pooled.block; Block[worker.init.block for worker in workers if worker !== nothing]]
+    could_see_script(Block[prelude; entries], inits) && return Declined()
     RUN.is_lead && initialise(pooled)
     run_batch(BatchUnit[
-        worker === nothing ? file_unit(name, suite[name], prelude, pooled) : file_unit(name, suite[name], prelude, worker.init, worker.launch)
-        for (name, worker) in zip(names, workers)
+        worker === nothing ? file_unit(name, suite[name], prelude, pooled) :
+        file_unit(name, suite[name], prelude, worker.init, worker.launch) for (name, worker) in zip(names, workers)
     ])
     return nothing
 end

@@ -41,7 +41,7 @@ function touch!(scope::Scope, name::Symbol, by_name::Bool)
     need!(scope, name, by_name)
     name in scope.touched && return
     push!(scope.touched, name)
-    name in COUNTING_WORDS && stop_recompiling()
+    name in SOLITARY_WORDS && stop_recompiling()
     name in LINE_WORDS && note_look_at_lines()
     for definition in copy(get(SUITE.by_owner, name, Definition[]))
         for owner in definition.owners

@@ -72,6 +72,7 @@ function replay_import(evaluate, scope::Scope, single::Expr)
     (is_pending(scope, name) || name in scope.former) && stale("$name was defined by the tests, and is now imported ($(here()))")
     import_package(evaluate, String(path[1]::Symbol))
     run_workloads()
+    compile_traced_alongside()
 end
 
 function note_imported!(scope::Scope, what::String, single::Expr)
@@ -106,8 +107,9 @@ function import_package(evaluate, name::String)
 end
 
 may_read_environment(id::PkgId) =
-    !startswith(something(pathof(loaded_packages()[id]), Sys.STDLIB), Sys.STDLIB) &&
-    any(mod -> is_own(mod, :__init__), module_tree(Module[loaded_packages()[id]]))
+    !comes_with_julia(loaded_packages()[id]) && any(mod -> is_own(mod, :__init__), module_tree(Module[loaded_packages()[id]]))
+
+comes_with_julia(mod::Module) = startswith(something(pathof(Base.moduleroot(mod)), Sys.STDLIB), Sys.STDLIB)
 
 function check_first_imports()
     unasked = String[name for (name, known) in SUITE.first_imports if known.run != RUN.number]

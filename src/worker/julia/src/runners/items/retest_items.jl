@@ -25,6 +25,8 @@ function run_retest_items(::Function, args::Vector{Any}, options::Options)
             (name === nothing || (name isa Regex ? occursin(name, item.name) : name == item.name))
     end
     isempty(units) && return Declined()
+    inits = suite.init === nothing ? Block[] : [suite.init.block]
+    suite.is_timed && could_see_script(Block[block for unit in units for block in unit.blocks], inits) && return Declined()
     suite.init !== nothing && RUN.is_lead && initialise(suite.init)
     run_batch(units)
     return nothing

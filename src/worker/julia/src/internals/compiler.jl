@@ -1,0 +1,56 @@
+# Compiling on one thread while the tests run on another.
+
+"Whether a thread besides the suite's is there to compile on, and Julia compiles on two at once."
+has_compiling_thread() = VERSION >= v"1.12-" && Threads.threadpool() === :interactive
+
+"Runs `change`, and returns the signatures whose machine code it invalidated."
+function invalidated_by(change)
+    log = ccall(:jl_debug_method_invalidation, Any, (Cint,), 1)::Vector{Any}
+    change()
+    ccall(:jl_debug_method_invalidation, Any, (Cint,), 0)
+    instances = Base.IdSet{Any}(Any[item for item in log if item isa Core.MethodInstance && had_machine_code(item)])
+    return Any[instance.specTypes for instance in instances]
+end
+
+function had_machine_code(instance::Core.MethodInstance)
+    code = isdefined(instance, :cache) ? instance.cache : nothing
+    while code isa Core.CodeInstance && code.specptr == C_NULL
+        code = isdefined(code, :next) ? code.next : nothing
+    end
+    return code !== nothing
+end
+
+@static if VERSION >= v"1.12-"
+    """
+    Does what `precompile` does for each signature, but shares the work. Julia's threads wait for each
+    other after every function that they compile, and drain one queue for all that it calls; so this
+    compiles one function, never to be run, that calls them all.
+    """
+    function compile_together(signatures::Vector{Any})
+        Compiler = Base.Compiler
+        caller = only(Base.code_ircode(identity, (Any,)))[1]::Compiler.IRCode
+        for signature in signatures
+            code = infer(signature)
+            code isa Core.CodeInstance || continue
+            call = Expr(:invoke, code, Any[Core.Argument(2) for _ in parameters_of(Compiler.get_ci_mi(code).specTypes)]...)
+            instruction = Compiler.NewInstruction(call, Any, Compiler.NoCallInfo(), nothing, Compiler.IR_FLAG_NULL)
+            Compiler.insert_node!(caller, 1, instruction)
+        end
+        caller.argtypes[1] = Tuple{}
+        Core.OpaqueClosure(in_compilers_world(Compiler.compact!, caller))
+        return
+    end
+
+    "Readies a call for LLVM, without the lock on which the other thread would spin."
+    function infer(signature)
+        world = current_world()
+        match = Base._which(signature; world, raise = false)
+        match === nothing && return nothing
+        (; typeinf_ext_toplevel, SOURCE_MODE_ABI, TRIM_NO) = Base.Compiler
+        return in_compilers_world(typeinf_ext_toplevel, Base.specialize_method(match), world, SOURCE_MODE_ABI, TRIM_NO)
+    end
+
+    in_compilers_world(f, args...) = Core._call_in_world(unsafe_load(cglobal(:jl_typeinf_world, UInt)), f, args...)
+else
+    compile_together(signatures::Vector{Any}) = foreach(signature -> latest(precompile, signature), signatures)
+end
