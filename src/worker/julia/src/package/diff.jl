@@ -21,9 +21,7 @@ is_movable(entry::Entry) = entry.statement.only_methods
 "Replaces the entries of `file` with those of `forms`, and adds the difference to `edit`."
 function diff!(edit::Edit, file::SourceFile, forms::Vector{Form})
     old = Vector{Entry}(file.entries)
-    new = entries_for(file, forms)
-    matches = match_unchanged(old, new)
-    match_rewritten!(edit, matches, old, new)
+    new, matches = match_entries(file, forms, edit)
     old_stretch = IdDict{Entry,Int}(zip(old, cumsum(Int[!is_movable(entry) for entry in old])))
     stretch, last_index, in_order, kept = 0, 0, true, Entry[]
     for (index, entry) in enumerate(new)
@@ -48,6 +46,14 @@ function diff!(edit::Edit, file::SourceFile, forms::Vector{Form})
     foreach(index -> new[index].index = index, eachindex(new))
     file.entries = new
     return
+end
+
+"Entries for `forms`, and for each the entry of `file` that it continues, if any."
+function match_entries(file::SourceFile, forms::Vector{Form}, edit::Edit = Edit())
+    old, new = Vector{Entry}(file.entries), entries_for(file, forms)
+    matches = match_unchanged(old, new)
+    match_rewritten!(edit, matches, old, new)
+    return new, matches
 end
 
 "New entries for `forms`, each in the module that the old file made at that place."

@@ -18,13 +18,9 @@ function patch!(paths::Set{String})
         length(files) == 1 || stale("$(relative(path)) changed, and it is included more than once")
         push!(parsed, (files[1], text, forms))
     end
-    edit = Edit()
     # A broken file only matters if it is still included, which the other edits decide.
-    for (file, _, forms) in (broken === nothing ? () : parsed)
-        old, new = Vector{Entry}(file.entries), entries_for(file, forms)
-        match_rewritten!(Edit(), match_unchanged(old, new), old, new)
-    end
-    broken === nothing || return broken
+    broken === nothing || (foreach(((file, _, forms),) -> match_entries(file, forms), parsed); return broken)
+    edit = Edit()
     for (file, text, forms) in parsed
         diff!(edit, file, forms)
         file.text = text
@@ -128,21 +124,36 @@ end
 
 "Checks each signature that came, went or moved. A new body alone changes no call's target."
 function check_signatures(edit::Edit, generators::Set{Symbol})
-    named(side) = Tuple{Entry,Stretch,Method}[(entry, stretch, method) for (entry, stretch) in side for method in entry.methods if is_named(method)]
-    old, new = named(edit.removed), named(edit.added)
-    has_twin((_, stretch, method), side) = any(other -> other[2] == stretch && same_type(other[3].sig, method.sig), side)
-    changed = [filter(item -> !has_twin(item, new), old); filter(item -> !has_twin(item, old), new)]
+    old, new = named_methods(edit.removed), named_methods(edit.added)
+    gone = without_twins(old, new)
+    changed = [gone; without_twins(new, old)]
     isempty(changed) && return
     names = load_time_names()
-    for (entry, _, method) in changed
+    for (entry, method) in changed
         is_movable(entry) || refuse(entry, "it defines other methods than before")
         serves_a_generator(method, generators) && refuse(entry, "a generated function can call it")
         could_catch_load_time_call(method, names) && refuse(entry, "it may have been called while loading")
     end
-    for (entry, _, method) in filter(item -> !has_twin(item, new), old)
+    for (entry, method) in gone
         sees_deleted_methods() && refuse(entry, "the suite's checks would still see the old method")
         reopen_ambiguities(method)
     end
+end
+
+"By stretch and function."
+const NamedMethods = Dict{Tuple{Stretch,Symbol},Vector{Pair{Entry,Method}}}
+
+function named_methods(side::Vector{Pair{Entry,Stretch}})
+    found = NamedMethods()
+    for (entry, stretch) in side, method in filter(is_named, entry.methods)
+        push!(get!(Vector{Pair{Entry,Method}}, found, (stretch, function_name(method))), entry => method)
+    end
+    return found
+end
+
+function without_twins(side::NamedMethods, other::NamedMethods)
+    has_twin(key, method::Method) = haskey(other, key) && any(((_, twin),) -> same_type(twin.sig, method.sig), other[key])
+    return Pair{Entry,Method}[item for (key, items) in side for item in items if !has_twin(key, item[2])]
 end
 
 "Some checks walk Julia's method tables, where a deleted method stays."
@@ -155,10 +166,11 @@ function check_names(edit::Edit)
         is_declared = any(other -> other.statement.mod === mod, get(PACKAGES.declarers, name, Entry[]))
         is_declared || is_generated_name(name) || !is_own(mod, name) || stale("function $name was removed ($(place(entry)))")
     end
+    before = Dict{Tuple{Stretch,Int},Entry}((stretch, entry.index) => entry for (entry, stretch) in edit.removed)
     for (entry, stretch) in edit.added
-        names = needed_names(entry)
-        is_as_before((other, other_stretch)) = other_stretch == stretch && other.index == entry.index && names ⊆ needed_names(other)
-        is_movable(entry) && !any(is_as_before, edit.removed) && check_order(entry)
+        previous = get(before, (stretch, entry.index), nothing)
+        is_as_before = previous !== nothing && needed_names(entry) ⊆ needed_names(previous)
+        is_movable(entry) && !is_as_before && check_order(entry)
     end
 end
 
