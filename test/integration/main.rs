@@ -6,6 +6,7 @@ mod dialects;
 mod environment;
 mod first_steps;
 mod looping;
+mod plain_worker;
 mod report;
 mod scaffold;
 #[path = "../support/mod.rs"]

@@ -1,7 +1,5 @@
 # The worker's life: start, then answer one command after another.
 
-const CONTROL_DESCRIPTOR = 3
-
 function main()
     open_control(CONTROL_DESCRIPTOR)
     start(receive())

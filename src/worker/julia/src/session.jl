@@ -76,6 +76,15 @@ measures_coverage() = SETUP.coverage !== nothing
 
 relative(path::String) = startswith(path, SETUP.root * "/") ? path[ncodeunits(SETUP.root)+2:end] : path
 
+"Gives the run up, because this worker can no longer do what a fresh process would."
+function stale(reason::String; voids_results::Bool = false, voids_standbys::Bool = false)
+    voids_standbys && forget_early_loads()
+    give_up(reason, hints(), voids_results, voids_standbys)
+end
+
+report_read(path::String, text::Union{String,Nothing}) =
+    send((; type = :read, files = Any[(; path, crc32c = text === nothing ? nothing : checksum(text))]))
+
 function note_failed_load(id::PkgId)
     RUN.failed_to_load = true
     spend("$(id.name) failed to load")

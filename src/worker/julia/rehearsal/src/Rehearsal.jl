@@ -25,6 +25,12 @@ show(io::IO, p::Point) = print(io, "Point")
 "Scales."
 scale(x; by = 2) = get!(() -> by * x, MEMO, x)
 
+at_load() = 1
+const LOADED = at_load()
+
+callee() = 1
+caller() = callee() + LIMIT
+
 fail() = error("rehearsed")
 
 end

@@ -1,6 +1,7 @@
 # The control channel (../../../protocol.rs). Its calls block the thread on purpose: while the
 # worker waits, no task that a test left behind can run.
 
+const CONTROL_DESCRIPTOR = 3
 const STALE_EXIT_CODE = 100
 const CANCEL_POLL_NANOSECONDS = 5_000_000
 
@@ -74,13 +75,8 @@ function is_cancelled()
     return CONTROL.cancelled
 end
 
-"Gives the run up, because this worker can no longer do what a fresh process would."
-function stale(reason::String; voids_results::Bool = false, voids_standbys::Bool = false)
-    voids_standbys && forget_early_loads()
-    send((; type = :stale, reason, voids_results, voids_standbys, hints = hints()))
+function give_up(reason::String, hints, voids_results::Bool = false, voids_standbys::Bool = false)
+    send((; type = :stale, reason, voids_results, voids_standbys, hints))
     Core.println(Core.stderr, reason)  # for a rehearsal, which nobody listens to
     quit(STALE_EXIT_CODE)
 end
-
-report_read(path::String, text::Union{String,Nothing}) =
-    send((; type = :read, files = Any[(; path, crc32c = text === nothing ? nothing : checksum(text))]))

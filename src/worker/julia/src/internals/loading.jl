@@ -2,7 +2,7 @@
 
 const PkgId = Base.PkgId
 
-@static if VERSION >= v"1.11-"
+@static if VERSION >= v"1.12-"
     const find_and_load = Base.__require_prelocked
     claim_load(load, ::PkgId) = load()
 else
