@@ -1,5 +1,8 @@
 # The worker's life: start, then answer one command after another.
 
+const PAUSE_MILLISECONDS = 500
+const LEAST_GARBAGE = 16 * 2^20
+
 function main()
     open_control(CONTROL_DESCRIPTOR)
     start(receive())
@@ -8,7 +11,17 @@ function main()
         command = receive()
         command["type"] == "prepare" && prepare_standby(command)
         command["type"] == "run" && serve_run(command)
+        collect_garbage_at_rest()
     end
+end
+
+"Julia lets garbage grow to a multiple of the heap. A pause is the time to drop it: no run waits."
+function collect_garbage_at_rest()
+    garbage = heap_bytes() - WORKER.heap_at_rest
+    garbage > max(LEAST_GARBAGE, WORKER.heap_at_rest ÷ 8) && !has_command(PAUSE_MILLISECONDS) || return
+    GC.gc()
+    WORKER.heap_at_rest = heap_bytes()
+    return
 end
 
 function start(command::Object)

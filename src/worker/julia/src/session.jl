@@ -23,6 +23,8 @@ Base.@kwdef mutable struct Worker
     "Changes that have not been applied yet."
     const changed::Set{String} = Set()
     spent::Union{String,Nothing} = nothing
+    "The heap's size after the last collection between runs."
+    heap_at_rest::Int = heap_bytes()
 end
 
 Base.@kwdef mutable struct Run

@@ -49,10 +49,10 @@ function receive()
     return read_json(IOBuffer(splice!(unread, 1:line_end)))::Object
 end
 
-function has_command()
+function has_command(within_milliseconds::Int = 0)
     POLLIN = Cshort(1)
     request = Ref((CONTROL.descriptor, POLLIN, Cshort(0)))
-    return !isempty(CONTROL.unread) || (@ccall poll(request::Ptr{Cvoid}, 1::Culong, 0::Cint)::Cint) > 0
+    return !isempty(CONTROL.unread) || (@ccall poll(request::Ptr{Cvoid}, 1::Culong, within_milliseconds::Cint)::Cint) > 0
 end
 
 "Sends a question and returns its answer. A `cancel` may come first."

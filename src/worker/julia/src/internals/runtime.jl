@@ -55,6 +55,7 @@ as_if_including(f, file::String) = task_local_storage(f, :SOURCE_PATH, file)
 count_compile_time() = Base.cumulative_compile_timing(true)
 compile_seconds() = Base.cumulative_compile_time_ns()[1] / 1e9
 gc_seconds() = Base.gc_time_ns() / 1e9
+heap_bytes() = Int(Base.gc_live_bytes())
 allocated_bytes() = Base.gc_total_bytes(Base.gc_num())
 
 write_coverage(path::String) = ccall(:jl_write_coverage_data, Cvoid, (Cstring,), path)
