@@ -63,7 +63,8 @@ function mention!(mentions::Mentions, ex)
         mention!(mentions, ex.cond)
     elseif ex isa Expr
         ex.head in (:meta, :method, :thunk, :toplevel, :using, :import, :export) && return mentions
-        foreach(arg -> mention!(mentions, arg), ex.args)
+        names_a_variable = ex.head === :call && ex.args[1] === GlobalRef(Core, :TypeVar)
+        foreach(arg -> mention!(mentions, arg), names_a_variable ? ex.args[3:end] : ex.args)
     else
         mention_object!(mentions, ex)
     end

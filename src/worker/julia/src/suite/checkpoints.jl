@@ -48,12 +48,21 @@ Marker(owner::TestCode, first::Checkpoint) = Marker(owner, [first], first, Symbo
 function mark!(marker::Marker, ex, scoped::Bool)
     is_container(ex) || return mark_leaf!(marker, ex, scoped)
     first = marker.open::Checkpoint
-    symbols!(first.used, header_of(ex))
+    splices_names(ex) || symbols!(first.used, header_of(ex))
     return map_blocks(ex) do block
         marked = mark_block!(marker, block, scoped || opens_scope(ex))
         marker.open === first || (marker.open = nothing)  # this block may not run
         marked
     end
+end
+
+"Whether `ex` is a loop that only puts literal names into `@eval`, whose code is looked at when it runs."
+function splices_names(ex)
+    isexpr(ex, :for) && isexpr(ex.args[1], :(=)) || return false
+    is_data(value) = value isa Expr ? value.head in (:tuple, :vect) && all(is_data, value.args) : !(value isa Symbol)
+    computes(form) = isexpr(form, :$) && !(form.args[1] isa Symbol)
+    splices(form) = is_macro(form, "@eval") && length(form.args) == 3 && !contains_form(computes, form)
+    return is_data(ex.args[1].args[2]) && all(form -> form isa LineNumberNode || splices(form) || splices_names(form), ex.args[2].args)
 end
 
 function mark_block!(marker::Marker, block::Expr, scoped::Bool)

@@ -145,7 +145,7 @@ function counting_worlds(f)
 end
 
 function install!(definition::Definition)
-    definition.methods = counting_worlds(definition.define)::Vector{Method}
+    definition.methods = counting_worlds(() -> definition.define(definition.signature))::Vector{Method}
     push!(definition.site.made, definition)
     scope = get(SUITE.scopes, definition.site.statement.mod, nothing)
     scope === nothing || push!(scope.definitions, definition)
@@ -175,12 +175,12 @@ function owners_of(signature)
     return unique!(GlobalRef[GlobalRef(home_of(type), source_name(type)) for type in types if !is_generated_name(source_name(type))])
 end
 
-"Reuses what `site` defined for `signature` in an earlier run, or else calls `define`."
-function replay!(define::Function, site::Site, signature, volatile::Bool)
+"Reuses what `site` defined for `signature` in an earlier run, or else calls `define` with the signature."
+function replay!(define::Function, site::Site, signature, captures::UInt, volatile::Bool)
     index = findfirst(made -> same_type((made::Definition).signature, signature), site.made)
-    if index === nothing || (volatile && !site.is_closure)
+    if index === nothing || site.made[index].captures != captures
         owners = site.is_closure ? GlobalRef[] : owners_of(signature)
-        definition = install!(Definition(site, signature, define, owners, volatile, Method[], RUN.number))
+        definition = install!(Definition(site, signature, captures, define, owners, volatile, Method[], RUN.number))
         definition.volatile |= any(is_generated, definition.methods) || (isempty(owners) && !site.is_closure)
     else
         definition = site.made[index]::Definition
@@ -191,10 +191,10 @@ function replay!(define::Function, site::Site, signature, volatile::Bool)
 end
 
 function on_method(code::TestCode, site::Site, table, header::Core.SimpleVector, body)
-    mod, signature = site.statement.mod, header_signature(header)
+    mod = site.statement.mod
     site.name === nothing || note_name!(mod, site.name)
-    volatile = site.is_closure ? code.grows_a_closure : !(body isa Core.CodeInfo)
-    replay!(site, signature, volatile) do
+    captures = site.is_closure || body isa Core.CodeInfo ? UInt(0) : shape(body)
+    replay!(site, header_signature(header), captures, site.is_closure && code.grows_a_closure) do signature
         table === nothing && make_room(method_with(signature))
         Method[add_method(mod, table, header, body)]
     end
@@ -212,12 +212,12 @@ function make_room(method::Method)
 end
 
 function on_constructors(::TestCode, site::Site, type, source)
-    replay!(site, Tuple{Type{type}}, false) do
-        name = (Base.unwrap_unionall(type)::DataType).name
+    replay!(site, Core.apply_type(Tuple, Core.apply_type(Type, type)), UInt(0), false) do signature
+        name = callee_of(signature)
         for other in copy(get(SUITE.by_owner, name.name, Definition[]))
             callee_of(other.signature) === name && retract!(other)
         end
-        default_constructors(type, source)
+        default_constructors(name.wrapper, source)
     end
 end
 

@@ -180,7 +180,7 @@ on_typed_global(code::TestCode, ::Module, name::Symbol) = push!(code.typed_globa
 function on_eval(code::TestCode, mod::Module, ex)
     (; file, lines) = code.statement
     is_replayable = is_running() && isempty(PACKAGES.loading) && (haskey(SUITE.scopes, mod) || haskey(BASELINE.names, mod))
-    is_replayable && ex isa Expr || return Core.eval(mod, ex)
+    is_replayable && ex isa Union{Expr,Symbol} || return Core.eval(mod, ex)
     is_toplevel_form(ex) && !isexpr(ex, (:toplevel, :module)) && return replay_declaration(mod, ex, source_of(code.statement))
     pieces = pieces_of(forms_in(Expr(:toplevel, ex), lines[1]))
     return foldl((_, piece) -> run_piece(mod, file, piece), pieces; init = nothing)

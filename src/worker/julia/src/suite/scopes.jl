@@ -26,7 +26,9 @@ end
 mutable struct Definition
     const site::Site
     const signature::Any
-    "Defines it again."
+    "Stands for the values of the local variables that its body holds."
+    const captures::UInt
+    "Defines it again. It is given the signature, as a closure that held a type would be compiled for each."
     const define::Function
     "The tests' own types and functions that every call of it involves."
     const owners::Vector{GlobalRef}
