@@ -16,10 +16,15 @@ function header_signature(header::Core.SimpleVector)
     return signature
 end
 
-"The method that a definition with `signature` would overwrite."
+"The method that a definition with `signature` would overwrite. A lookup by dispatch would mark the method that it finds as used."
 function method_with(signature)
-    method = ccall(:jl_gf_invoke_lookup, Any, (Any, Any, UInt), signature, nothing, current_world())
-    return method isa Method && same_type(method.sig, signature) ? method : nothing
+    @static if isdefined(Core, :methodtable)
+        return ccall(:jl_methtable_lookup, Any, (Any, UInt), signature, current_world())::Union{Method,Nothing}
+    else
+        table = ccall(:jl_method_table_for, Any, (Any,), signature)
+        table isa Core.MethodTable || return nothing
+        return ccall(:jl_methtable_lookup, Any, (Any, Any, UInt), table, signature, current_world())::Union{Method,Nothing}
+    end
 end
 
 same_type(a, b) = ccall(:jl_types_equal, Cint, (Any, Any), a, b) != 0
