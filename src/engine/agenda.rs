@@ -3,12 +3,13 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::ending::critical;
 use super::run::{Cut, Order, Purpose, Run};
+use super::usage::Usage;
 use super::{
-    Change, Effect, Ending, Engine, Environment, Request, Selection, Settings, Time, WorkerId,
+    Change, Effect, Ending, Engine, Environment, Request, Selection, Settings, Time, Use, WorkerId,
 };
 use crate::event::{Action, CriticalKind, Entry, LoopState, RunStart};
 
@@ -131,6 +132,7 @@ impl Engine {
         match outcome {
             Ok(settings) => {
                 self.pool.reset(settings.profiles.len(), &mut self.out);
+                self.changes.usage = Usage::default();
                 self.settings = settings;
                 self.environment = Environment::Ready;
             }
@@ -170,12 +172,24 @@ impl Engine {
         }
         for file in files {
             self.changed_at = self.now;
-            self.pool.note_change(&file.path);
+            if self.pool.note_change(&file.path, &self.policy) && self.run.is_some() {
+                self.changes.usage.note(file.path.clone(), Use::Load);
+            }
             if self.is_save(file) {
                 self.stillborn = 0;
                 self.supersede();
             }
         }
+    }
+
+    pub(super) fn on_used(&mut self, id: WorkerId, path: Utf8PathBuf, usage: Use) {
+        let Some(worker) = self.pool.workers.get_mut(&id) else {
+            return;
+        };
+        if usage.is_lasting(&path) {
+            worker.loaded.insert(path.clone());
+        }
+        self.changes.usage.note(path, usage);
     }
 
     pub(super) fn on_misread(&mut self, id: WorkerId, path: &Utf8Path) {

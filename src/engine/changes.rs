@@ -1,8 +1,9 @@
 //! Tells saves from what tests write, so that no save is lost and no suite reruns itself for ever.
 //!
-//! Nothing says who wrote a file. A change to code cuts the run short. Any other waits for the run's
-//! end, and then costs a rerun and earns its path a strike. A path with enough strikes in a row is the
-//! tests' output, until it changes between runs or a whole run leaves it alone.
+//! A save of something that the run depends on cuts it short, and the tests' own output is let be.
+//! Where either could have made a change, it waits for the run's end, and then costs a rerun and
+//! earns its path a strike. A path with enough strikes in a row is the tests' output, until it
+//! changes between runs or a whole run leaves it alone.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::mem;
@@ -11,6 +12,7 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Change;
+use super::usage::{Author, Usage, is_julia};
 
 const STRIKES_OF_OUTPUT: u32 = 3;
 /// Code is never taken for output. Tests that rewrite it this often get no verdict but a failure.
@@ -22,6 +24,7 @@ const PAUSE_FOR_RUNAWAY: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Default)]
 pub(super) struct Changes {
+    pub usage: Usage,
     root: Utf8PathBuf,
     /// Changed, and named by no `test_run_start` yet.
     unannounced: BTreeSet<Utf8PathBuf>,
@@ -39,7 +42,7 @@ enum Suspect {
     /// Files with this extension that come and go: their names may differ in each run.
     Passing {
         extension: Option<String>,
-        source: bool,
+        never_output: bool,
     },
 }
 
@@ -50,7 +53,8 @@ struct Touch {
     /// A worker evaluated other bytes than the file now holds.
     outdated: bool,
     cut_run_short: bool,
-    source: bool,
+    /// It is source, or no test wrote it.
+    never_output: bool,
 }
 
 /// What the changes during a run mean for its verdict.
@@ -62,15 +66,18 @@ pub(super) enum Aftermath {
 }
 
 impl Touch {
-    fn matters(&self) -> bool {
+    fn differs(&self) -> bool {
         self.before != self.after || (self.outdated && self.after.is_some())
     }
 
+    fn is_passing(&self) -> bool {
+        self.before.is_none() || self.after.is_none()
+    }
+
     fn suspects(&self, path: &Utf8Path) -> impl Iterator<Item = Suspect> + use<> {
-        let passing = self.before.is_none() || self.after.is_none();
-        let kind = passing.then(|| Suspect::Passing {
+        let kind = self.is_passing().then(|| Suspect::Passing {
             extension: path.extension().map(str::to_owned),
-            source: self.source,
+            never_output: self.never_output,
         });
         kind.into_iter().chain([Suspect::Path(path.to_owned())])
     }
@@ -86,8 +93,14 @@ impl Changes {
 
     /// A change that no test can have made.
     pub fn saved(&mut self, change: &Change) {
-        for suspect in self.touch_of(change).suspects(&change.path) {
-            self.strikes.remove(&suspect);
+        for never_output in [false, true] {
+            let touch = Touch {
+                never_output,
+                ..self.touch_of(change)
+            };
+            for suspect in touch.suspects(&change.path) {
+                self.strikes.remove(&suspect);
+            }
         }
         self.announce(&change.path);
     }
@@ -141,6 +154,7 @@ impl Changes {
     /// Whether tests are thought to write files, whose events may still be on their way.
     pub fn has_suspects(&self) -> bool {
         !self.touched_in_run.is_empty()
+            || self.usage.has_writes()
             || self.strikes.keys().any(|suspect| match suspect {
                 Suspect::Path(path) => {
                     !self.is_source(path) || self.strikes[suspect] >= STRIKES_OF_OUTPUT
@@ -153,7 +167,8 @@ impl Changes {
     pub fn is_pending(&self) -> bool {
         let mut touches = self.touched_in_run.iter();
         touches.any(|(path, touch)| {
-            touch.matters() && self.strikes_of(path, touch) < STRIKES_OF_OUTPUT
+            self.matters(path, touch)
+                && (touch.never_output || self.strikes_of(path, touch) < STRIKES_OF_OUTPUT)
         })
     }
 
@@ -163,18 +178,20 @@ impl Changes {
 
     /// Ends the run's bookkeeping. A run that is not `whole` says little about what tests write.
     pub fn close_run(&mut self, whole: bool, length: Duration) -> Aftermath {
-        let touched = mem::take(&mut self.touched_in_run);
+        let mut touched = mem::take(&mut self.touched_in_run);
+        for (path, touch) in &mut touched {
+            touch.never_output = self.is_never_output(path);
+        }
+        if whole {
+            self.touched_last_run = suspects_of(touched.iter());
+        }
+        touched.retain(|path, touch| self.matters(path, touch));
         self.read_in_run.clear();
-        let suspects_where = |chosen: &dyn Fn(&Touch) -> bool| -> HashSet<Suspect> {
-            let touches = touched.iter().filter(|(_, touch)| chosen(touch));
-            touches
-                .flat_map(|(path, touch)| touch.suspects(path))
-                .collect()
-        };
-        let struck = suspects_where(&|touch| touch.matters() && (whole || touch.cut_run_short));
+        self.usage.close_run(whole);
+
+        let struck = suspects_of(touched.iter().filter(|(_, it)| whole || it.cut_run_short));
         if whole {
             self.strikes.retain(|suspect, _| struck.contains(suspect));
-            self.touched_last_run = suspects_where(&|_| true);
         }
         for suspect in struck {
             *self.strikes.entry(suspect).or_default() += 1;
@@ -182,11 +199,17 @@ impl Changes {
 
         let mut aftermath = Aftermath::Stands;
         let mut pause = Duration::ZERO;
-        for (path, touch) in touched.iter().filter(|(_, touch)| touch.matters()) {
+        for (path, touch) in &touched {
             let strikes = self.strikes_of(path, touch);
             let lost_to_run = touch.outdated && touch.before != touch.after;
-            let is_code = self.is_source(path) || self.code.contains(path) || lost_to_run;
+            let is_code = touch.never_output || self.code.contains(path) || lost_to_run;
             if !is_code && strikes >= STRIKES_OF_OUTPUT {
+                // Output must not pile up strikes, for a save of it to pass for a runaway.
+                for suspect in touch.suspects(path) {
+                    self.strikes
+                        .entry(suspect)
+                        .and_modify(|it| *it = STRIKES_OF_OUTPUT.min(*it));
+                }
                 continue;
             }
             self.announce(path);
@@ -206,9 +229,10 @@ impl Changes {
     fn weigh(&mut self, path: &Utf8Path) -> bool {
         let touch = &self.touched_in_run[path];
         let strikes = self.strikes_of(path, touch);
-        let patience = if self.is_source(path) {
+        let author = self.usage.author(path);
+        let patience = if self.is_source(path) || (author == Author::User && self.is_read(path)) {
             STRIKES_OF_RUNAWAY
-        } else if touch.before.is_none() {
+        } else if author != Author::Either || touch.before.is_none() {
             0
         } else {
             match (self.code.contains(path), touch.outdated) {
@@ -226,11 +250,29 @@ impl Changes {
         urgent
     }
 
+    /// Whether a run that began now could end otherwise.
+    fn matters(&self, path: &Utf8Path, touch: &Touch) -> bool {
+        let bears = match self.usage.author(path) {
+            Author::Tests => false,
+            Author::Either => true,
+            Author::User => touch.is_passing() || is_julia(path) || self.is_read(path),
+        };
+        touch.differs() && (bears || self.is_source(path))
+    }
+
+    fn is_read(&self, path: &Utf8Path) -> bool {
+        self.usage.was_read(path) || self.read_in_run.contains(path) || self.code.contains(path)
+    }
+
+    fn is_never_output(&self, path: &Utf8Path) -> bool {
+        self.is_source(path) || self.usage.author(path) == Author::User
+    }
+
     fn touch_of(&self, change: &Change) -> Touch {
         Touch {
             before: change.before,
             after: change.after,
-            source: self.is_source(&change.path),
+            never_output: self.is_never_output(&change.path),
             ..Touch::default()
         }
     }
@@ -249,4 +291,12 @@ impl Changes {
             Err(_) => self.code.contains(path),
         }
     }
+}
+
+fn suspects_of<'a>(
+    touches: impl Iterator<Item = (&'a Utf8PathBuf, &'a Touch)>,
+) -> HashSet<Suspect> {
+    touches
+        .flat_map(|(path, touch)| touch.suspects(path))
+        .collect()
 }

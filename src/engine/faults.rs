@@ -70,6 +70,21 @@ impl Engine {
         });
     }
 
+    pub(super) fn on_left_process(&mut self, id: WorkerId) {
+        if let Some(worker) = self.pool.workers.get_mut(&id) {
+            worker.unfit = Some("the tests left a process running".to_owned());
+        }
+    }
+
+    /// Only once a worker is needed: the loading of each new standby may make the last one unfit.
+    pub(super) fn retire_unfit(&mut self) {
+        let is_due = |it: &Worker| it.state == State::Free && it.unfit.is_some();
+        if let Some(lead) = self.pool.workers.values().find(|it| is_due(it) && it.led) {
+            self.restart_reason.clone_from(&lead.unfit);
+        }
+        self.pool.retire_where(is_due, &mut self.out);
+    }
+
     /// A worker says that it has finished, and has not.
     pub(super) fn on_desertion(&mut self, run: &mut Run, job: Job) {
         if let Some(worker) = self.pool.workers.remove(&job.worker) {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 
-use super::{Ending, Selection, Settings, WorkerId};
+use super::{Ending, Selection, Settings, Use, WorkerId};
 use crate::event::{Entry, Progress, RunId, Unit};
 use crate::worker::protocol::{Command, Dedicated, Hints, Message};
 use crate::worker::{Capture, Exit};
@@ -24,6 +24,10 @@ pub enum Input {
         files: Vec<Change>,
         snapshot: String,
     },
+    /// Comes before the change, if it leads to one.
+    Used(WorkerId, Utf8PathBuf, Use),
+    /// Workers have changed a file that is an input only because they read it.
+    Rewritten(Utf8PathBuf),
     /// Answers [`Effect::Rescan`], after any changes that it found.
     Rescanned,
     /// Tests altered the test environment, which is now as it was.
@@ -32,6 +36,8 @@ pub enum Input {
     /// The worker evaluated other bytes than this file holds.
     Misread(WorkerId, Utf8PathBuf),
     Printed(WorkerId, Capture),
+    /// A process of its run lives on, and could act in the next.
+    LeftProcess(WorkerId),
     Exited(WorkerId, Exit),
     /// Answers [`Effect::Measure`].
     Measured(Memory),

@@ -72,6 +72,7 @@ impl Engine {
         else {
             return;
         };
+        let spent = spent.or_else(|| worker.unfit.clone());
         if spent.is_none() {
             return self.out.push(Effect::Measure);
         }

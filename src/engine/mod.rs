@@ -25,6 +25,7 @@ mod staffing;
 mod status;
 #[cfg(test)]
 mod tests;
+mod usage;
 
 use std::time::Duration;
 
@@ -34,6 +35,7 @@ pub use interface::{Change, Effect, Input, Memory, Request, Ticket, Time};
 pub use partition::Partition;
 pub use selection::Selection;
 pub use settings::{Limits, Policy, Profile, Settings};
+pub use usage::Use;
 
 use crate::event::{Entry, LoopState, RunEnd, RunId};
 use agenda::Agenda;
@@ -138,11 +140,14 @@ impl Engine {
         match input {
             Input::Resolved(outcome) => self.on_resolved(outcome),
             Input::Changed { files, snapshot } => self.on_changed(&files, snapshot),
+            Input::Used(worker, path, usage) => self.on_used(worker, path, usage),
+            Input::Rewritten(path) => _ = self.pool.note_change(&path, &self.policy),
             Input::Rescanned => self.on_rescanned(),
             Input::EnvironmentRestored => self.on_environment_restored(),
             Input::Message(worker, message) => self.on_message(worker, message),
             Input::Misread(worker, path) => self.on_misread(worker, &path),
             Input::Printed(worker, output) => self.on_printed(worker, output),
+            Input::LeftProcess(worker) => self.on_left_process(worker),
             Input::Exited(worker, exit) => self.on_exited(worker, &exit),
             Input::Measured(memory) => self.on_measured(&memory),
             Input::Request(request) => self.on_request(request),

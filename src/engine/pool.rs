@@ -1,11 +1,11 @@
 //! The workers of every profile: starting them, choosing among them, and keeping standbys.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Effect, Time, WorkerId};
+use super::{Effect, Policy, Time, WorkerId};
 use crate::worker::Capture;
 use crate::worker::protocol::{Command, Dedicated, Hints};
 
@@ -55,6 +55,10 @@ pub(super) struct Worker {
     pub changed: BTreeSet<Utf8PathBuf>,
     /// Since its first run.
     pub absorbed: BTreeSet<Utf8PathBuf>,
+    /// The data that it read while loading packages, and the C libraries that it holds.
+    pub loaded: HashSet<Utf8PathBuf>,
+    /// Why it must not run again, for a reason that it cannot see itself.
+    pub unfit: Option<String>,
     /// What it printed outside any unit.
     pub output: Capture,
     /// Its last run compiled enough to be worth passing on.
@@ -136,10 +140,20 @@ impl Pool {
         workers.filter(move |(_, worker)| worker.profile == profile && !worker.dedicated)
     }
 
-    pub fn note_change(&mut self, path: &Utf8Path) {
-        for worker in self.workers.values_mut().filter(|worker| worker.runs > 0) {
-            worker.changed.insert(path.to_owned());
+    /// True if some worker read the file while loading.
+    pub fn note_change(&mut self, path: &Utf8Path, policy: &Policy) -> bool {
+        let mut was_loaded = false;
+        for worker in self.workers.values_mut() {
+            if worker.runs > 0 {
+                worker.changed.insert(path.to_owned());
+            }
+            if worker.loaded.contains(path) {
+                let path = policy.relative(path);
+                worker.unfit = Some(format!("{path} changed, and a worker had loaded it"));
+                was_loaded = true;
+            }
         }
+        was_loaded
     }
 
     /// Cancels a worker's run, and gives it until `kill_at` to stop.

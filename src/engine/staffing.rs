@@ -16,6 +16,9 @@ const LONG_GRACE: Duration = Duration::from_secs(60);
 
 impl Engine {
     pub(super) fn drive(&mut self, run: &mut Run) {
+        if run.lanes.is_empty() || run.lanes.iter().any(|it| it.stage == Stage::Leaderless) {
+            self.retire_unfit();
+        }
         if let Some(reason) = self
             .restart_reason
             .take_if(|_| run.id.is_some() && run.cut.is_none())
@@ -144,7 +147,8 @@ impl Engine {
 
     fn warmest_free(&self, profile: usize, eligible: impl Fn(&Worker) -> bool) -> Option<WorkerId> {
         let workers = self.pool.of(profile);
-        let free = workers.filter(|(_, it)| it.state == State::Free && eligible(it));
+        let free =
+            workers.filter(|(_, it)| it.state == State::Free && it.unfit.is_none() && eligible(it));
         let warmest = free.max_by_key(|(id, it)| (it.led, it.runs, std::cmp::Reverse(*id)));
         warmest.map(|(id, _)| id)
     }

@@ -2,7 +2,7 @@
 //!
 //! Nothing here writes to the user's package, or loads it.
 
-mod cache;
+pub mod cache;
 mod definition;
 mod error;
 mod graph;
@@ -16,11 +16,11 @@ use std::process::Command;
 
 use camino::Utf8PathBuf;
 
-pub use cache::cache_dir;
 pub use error::SetupError;
 pub use julia::{Julia, Version};
 pub use package::Package;
 
+use crate::platform;
 use definition::Layout;
 use resolution::Resolution;
 use sandbox::Sandbox;
@@ -34,6 +34,8 @@ pub struct TestEnvironment {
     pub path_dependencies: Vec<Utf8PathBuf>,
     /// When one of these changes, comes or goes, resolve again. Absolute.
     pub defining_files: Vec<Utf8PathBuf>,
+    /// The directories of the system, of Julia, of Pkg and of revloop, which hold no one's edits.
+    pub installations: Vec<Utf8PathBuf>,
     root: Utf8PathBuf,
     julia: Julia,
     sandbox: Sandbox,
@@ -49,7 +51,13 @@ pub async fn resolve(package: &Package, julia: &Julia) -> Result<TestEnvironment
     defining_files.extend(resolution.dependency_projects.into_keys());
     defining_files.sort();
     defining_files.dedup();
+    let mut installations = resolution.installations;
+    installations.extend(platform::SYSTEM_DIRS.split_whitespace().map(Into::into));
+    installations.push(cache::root()?);
+    let roots = || resolution.path_dependencies.iter().chain([&package.root]);
+    installations.retain(|dir| !roots().any(|root| root.starts_with(dir)));
     Ok(TestEnvironment {
+        installations,
         from_source: resolution.from_source,
         path_dependencies: resolution.path_dependencies,
         defining_files,

@@ -37,6 +37,7 @@ pub(super) struct Resolution {
     pub from_source: Vec<String>,
     pub path_dependencies: Vec<Utf8PathBuf>,
     pub dependency_projects: Hashes,
+    pub installations: Vec<Utf8PathBuf>,
     /// The state of registries, and preferences from elsewhere on the load path.
     surroundings: Hashes,
     /// Packages and artifacts in depots, which `Pkg.gc` may remove.
@@ -51,6 +52,7 @@ struct Report {
     preferences: String,
     graph: Vec<Dependency>,
     surroundings: Vec<Utf8PathBuf>,
+    installations: Vec<Utf8PathBuf>,
     artifacts: Vec<Utf8PathBuf>,
 }
 
@@ -138,6 +140,7 @@ impl Resolution {
             from_source: from_source.iter().map(|&uuid| uuid.to_owned()).collect(),
             dependency_projects: hashes(projects),
             path_dependencies,
+            installations: report.installations,
             surroundings: hashes(report.surroundings),
             installed: installed
                 .chain(report.artifacts)

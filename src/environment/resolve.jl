@@ -24,6 +24,7 @@ function main(root::String, scratch::String)
         needs_only_stdlibs(root) && take_shortcuts()
         report = with_some_registry(() -> test_environment(root), scratch)
         report["surroundings"] = surroundings()
+        report["installations"] = installations()
         open(io -> TOML.print(io, report), joinpath(scratch, "report.toml"), "w")
     catch error
         write(joinpath(scratch, "error.txt"), sprint(showerror, error))
@@ -176,6 +177,15 @@ function surroundings()
         append!(files, joinpath(registry.path, name) for name in (".tree_info.toml", ".git/logs/HEAD"))
     end
     return files
+end
+
+# Where Julia and Pkg keep their own files. Either may share its top directory with the user's.
+function installations()
+    julia = ("bin", "etc", "include", "lib", "lib64", "libexec", "share")
+    depot = ("artifacts", "clones", "compiled", "juliaup", "logs", "packages", "registries", "scratchspaces")
+    real(dir) = isdir(dir) ? realpath(dir) : dir
+    dirs = [(dirname(Sys.BINDIR), julia); [(abspath(dir), depot) for dir in DEPOT_PATH]]
+    return unique!(String[joinpath(spell(dir), name) for (dir, names) in dirs for name in names for spell in (identity, real)])
 end
 
 main(ARGS[1], ARGS[2])

@@ -11,9 +11,9 @@ use std::io::{self, ErrorKind};
 use camino::{Utf8Path, Utf8PathBuf};
 use toml::{Table, Value};
 
+use super::cache::Scratch;
 use super::definition::{ARTIFACT_NAMES, Definition, PREFERENCE_NAMES, normalize};
 use super::package::PROJECT_NAMES;
-use super::sandbox::Scratch;
 use super::{Package, SetupError};
 use crate::platform;
 

@@ -1,10 +1,18 @@
-//! Permissions and links.
+//! Permissions, links, and the layout of the file system.
 
 use std::fs::{self, DirBuilder, Permissions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 
 use camino::Utf8Path;
+
+/// Where the system keeps its own files, and those that only stand for something else.
+pub const SYSTEM_DIRS: &str = "/bin /dev /etc /gnu/store /lib /lib32 /lib64 /nix/store /proc /run \
+    /sbin /snap /sys /usr /var/cache /var/lib /var/log /var/run";
+
+/// Whether the system's file events are for whole trees, by their paths, as with FSEvents. Each new
+/// watch then starts its stream again. Elsewhere they are for one directory, by its inode.
+pub const WATCHES_TREES: bool = cfg!(target_os = "macos");
 
 /// Makes sure that `path` is a directory that belongs to this user, and that no other can enter.
 pub fn create_private_dir(path: &Utf8Path) -> io::Result<()> {

@@ -26,6 +26,11 @@ impl FileStamp {
             inode: metadata.ino(),
         }
     }
+
+    /// Stands for content that is not read.
+    pub fn hash(&self) -> blake3::Hash {
+        blake3::hash(format!("{self:?}").as_bytes())
+    }
 }
 
 /// Whether this process's standard output or error goes to the file.

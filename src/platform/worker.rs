@@ -2,7 +2,7 @@
 
 use std::io;
 use std::net::Shutdown;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus, Stdio};
 
 use command_fds::{CommandFdExt, FdMapping};
@@ -11,14 +11,18 @@ use tokio::io::AsyncReadExt;
 use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
 
+use super::Witness;
+use super::group::Group;
+use super::observer::Observer;
+
 const CONTROL_FD: i32 = 3;
 
-/// The leader of a process group of its own. Dropping it kills the group.
+/// In a process group of its own. Dropping it kills it, and all that it has started.
 #[derive(Debug)]
 pub struct Child {
     process: tokio::process::Child,
-    /// Until it is reaped; then the id may be another's.
-    leader: Option<Pid>,
+    group: Group,
+    observer: Option<Observer>,
     control: std::os::unix::net::UnixStream,
 }
 
@@ -27,8 +31,11 @@ pub struct Child {
 pub struct ChildOutput(pipe::Receiver);
 
 impl Child {
-    /// On Linux the child dies with the thread that calls this.
-    pub fn spawn(mut command: Command) -> io::Result<(Self, UnixStream, ChildOutput)> {
+    /// The witness hears of the files that it uses, where the system allows.
+    pub fn spawn(
+        mut command: Command,
+        witness: Option<Witness>,
+    ) -> io::Result<(Self, UnixStream, ChildOutput)> {
         let (control, theirs) = std::os::unix::net::UnixStream::pair()?;
         control.set_nonblocking(true)?;
         let channel = UnixStream::from_std(control.try_clone()?)?;
@@ -41,24 +48,28 @@ impl Child {
         command
             .stdin(Stdio::null())
             .stdout(writer.try_clone()?)
-            .stderr(writer)
-            .process_group(0);
+            .stderr(writer);
         command
             .fd_mappings(vec![mapping])
             .map_err(io::Error::other)?;
-        die_with_parent(&mut command);
+        let group = Group::around(&mut command)?;
 
-        let process = tokio::process::Command::from(command).spawn()?;
-        let leader = process.id().and_then(|id| Pid::from_raw(id.cast_signed()));
-        Ok((
-            Self {
-                process,
-                leader,
-                control,
-            },
-            channel,
-            output,
-        ))
+        let runtime = tokio::runtime::Handle::current();
+        let spawn = move || {
+            let _entered = runtime.enter();
+            tokio::process::Command::from(command).spawn()
+        };
+        let (process, observer) = match witness {
+            Some(witness) => Observer::around(spawn, witness),
+            None => (spawn(), None),
+        };
+        let child = Self {
+            process: process?,
+            group,
+            observer,
+            control,
+        };
+        Ok((child, channel, output))
     }
 
     pub fn id(&self) -> Option<u32> {
@@ -69,15 +80,18 @@ impl Child {
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
         let status = self.process.wait().await;
         self.kill();
-        self.leader = None;
         let _ = self.control.shutdown(Shutdown::Both);
         status
     }
 
+    /// Whether something that it started is seen to be alive.
+    pub fn has_descendants(&self) -> bool {
+        self.observer.as_ref().is_some_and(|it| it.count() > 1)
+    }
+
     pub fn kill(&self) {
-        if let Some(leader) = self.leader {
-            let _ = rustix::process::kill_process_group(leader, Signal::KILL);
-        }
+        self.group.signal(Signal::KILL);
+        self.observer.iter().for_each(Observer::kill_all);
     }
 
     /// The child reads the end of its channel.
@@ -87,16 +101,10 @@ impl Child {
 
     /// Julia answers this signal by printing its stack and exiting.
     pub fn quit(&self) {
-        if let Some(leader) = self.leader {
-            forbid_core_dump(leader);
-            let _ = rustix::process::kill_process_group(leader, Signal::QUIT);
+        if let Some(id) = self.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
+            forbid_core_dump(id);
+            self.group.signal(Signal::QUIT);
         }
-    }
-}
-
-impl Drop for Child {
-    fn drop(&mut self) {
-        self.kill();
     }
 }
 
@@ -121,25 +129,6 @@ pub fn fatal_signal(status: ExitStatus) -> Option<String> {
         |name| format!("{name} (signal {number})"),
     ))
 }
-
-#[cfg(target_os = "linux")]
-pub(super) fn die_with_parent(command: &mut Command) {
-    let parent = rustix::process::getpid();
-    let arrange = move || {
-        rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
-        if rustix::process::getppid() == Some(parent) {
-            Ok(())
-        } else {
-            Err(rustix::io::Errno::SRCH.into())
-        }
-    };
-    // SAFETY: the closure makes two system calls, and neither allocates nor takes a lock.
-    unsafe { command.pre_exec(arrange) };
-}
-
-/// Elsewhere a worker ends when it reads the end of its channel.
-#[cfg(not(target_os = "linux"))]
-pub(super) fn die_with_parent(_: &mut Command) {}
 
 #[cfg(target_os = "linux")]
 fn forbid_core_dump(process: Pid) {

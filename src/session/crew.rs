@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 
 use crate::engine::{Memory, Status, WorkerId};
 use crate::worker::protocol::{Command, Dedicated, Hints};
-use crate::worker::{Exit, Gauge, Launcher, MachineMemory, Process, Report};
+use crate::worker::{Access, Exit, Gauge, Launcher, MachineMemory, Process, Report};
 
 /// A worker that reports faster than the loop listens is held up at this many reports.
 const BACKLOG: usize = 64;
@@ -20,6 +20,10 @@ pub(super) struct Crew {
     /// By profile.
     pub launchers: Vec<Launcher>,
     pub gauge: Gauge,
+    /// Whether new workers' use of files is observed.
+    pub observes: bool,
+    /// Of workers that have just ended.
+    last_accesses: Vec<(WorkerId, Access)>,
     members: HashMap<WorkerId, Member>,
     /// Of workers that have ended, for standbys to learn from.
     traces: HashMap<WorkerId, TempPath>,
@@ -34,11 +38,13 @@ struct Member {
 }
 
 impl Crew {
-    pub fn new() -> Self {
+    pub fn new(observes: bool) -> Self {
         let (sender, reports) = mpsc::channel(BACKLOG);
         Self {
             launchers: Vec::new(),
             gauge: Gauge::default(),
+            observes,
+            last_accesses: Vec::new(),
             members: HashMap::new(),
             traces: HashMap::new(),
             sender,
@@ -52,7 +58,8 @@ impl Crew {
         profile: usize,
         dedicated: Option<&Dedicated>,
     ) -> Result<(), Exit> {
-        let process = Process::spawn(&self.launchers[profile], dedicated, id, self.sender.clone())
+        let (launcher, reports) = (&self.launchers[profile], self.sender.clone());
+        let process = Process::spawn(launcher, dedicated, id, reports, self.observes)
             .map_err(|error| Exit::Broken(format!("could not be started: {error}")))?;
         let run_began = SystemTime::now();
         self.members.insert(id, Member { process, run_began });
@@ -66,9 +73,19 @@ impl Crew {
             && let Some(Member { process, .. }) = self.members.remove(&id)
         {
             process.pid.inspect(|&pid| self.gauge.forget(pid));
+            self.last_accesses.extend(accesses_of(id, &process));
             self.traces.insert(id, process.trace);
         }
         Some((id, report))
+    }
+
+    /// What workers have done with files since the last call.
+    pub fn take_accesses(&mut self) -> Vec<(WorkerId, Access)> {
+        let living = self
+            .members
+            .iter()
+            .flat_map(|(id, it)| accesses_of(*id, &it.process));
+        self.last_accesses.drain(..).chain(living).collect()
     }
 
     /// False if the worker has ended.
@@ -149,4 +166,14 @@ impl Crew {
             async { while !self.members.is_empty() && self.next_report().await.is_some() {} };
         let _ = tokio::time::timeout(TIME_TO_DISBAND, gone).await;
     }
+}
+
+fn accesses_of(
+    id: WorkerId,
+    process: &Process,
+) -> impl Iterator<Item = (WorkerId, Access)> + use<> {
+    process
+        .take_accesses()
+        .into_iter()
+        .map(move |access| (id, access))
 }

@@ -1,6 +1,6 @@
 //! The library's public face: the engine, joined to files, workers and outputs.
 //!
-//! A session runs on one thread of a tokio runtime, and its workers do not outlive that thread.
+//! A session runs on one thread of a tokio runtime.
 
 mod audience;
 mod crew;

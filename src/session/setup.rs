@@ -11,7 +11,7 @@ use super::Options;
 use crate::config::{self, Config, OnParseError, Suite};
 use crate::engine::{self, Limits, Settings};
 use crate::environment::{self, Julia, Package, TestEnvironment};
-use crate::watch::{DEFAULT_POLL, Scope};
+use crate::watch::{DEFAULT_POLL, Scope, real_place};
 use crate::worker::protocol::Setup;
 use crate::worker::{Launcher, MachineMemory};
 
@@ -182,20 +182,4 @@ pub(super) fn own_scope(root: &Utf8Path, options: &Options, config: &Config) -> 
             .map(|path| real_place(path))
             .collect(),
     }
-}
-
-/// With links and `..` resolved in as much of the path as exists, except for its last part.
-pub(super) fn real_place(path: &Utf8Path) -> Utf8PathBuf {
-    let resolved = |dir: &Utf8Path| {
-        Some(
-            dir.canonicalize_utf8()
-                .ok()?
-                .join(path.strip_prefix(dir).ok()?),
-        )
-    };
-    let skip = usize::from(path.file_name().is_some());
-    path.ancestors()
-        .skip(skip)
-        .find_map(resolved)
-        .unwrap_or_else(|| path.to_owned())
 }

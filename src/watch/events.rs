@@ -1,12 +1,14 @@
-//! The system's file events, one directory at a time, so that ignored trees cost nothing.
+//! The system's file events, one directory at a time where that can be, so that ignored trees cost nothing.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use notify_debouncer_full::notify::{self, ErrorKind, RecommendedWatcher, RecursiveMode};
 use notify_debouncer_full::{Config, DebounceEventResult, Debouncer, NoCache, new_debouncer_opt};
 use tokio::sync::mpsc;
+
+use super::path_map::PathSet;
+use crate::platform::WATCHES_TREES;
 
 /// Just enough to join the steps of one save. Superseding takes care of the rest.
 const DEBOUNCE: Duration = Duration::from_millis(2);
@@ -23,7 +25,7 @@ pub enum Batch {
 pub(super) struct Events {
     debouncer: Option<Debouncer<RecommendedWatcher, NoCache>>,
     results: mpsc::UnboundedReceiver<DebounceEventResult>,
-    watched: BTreeSet<Utf8PathBuf>,
+    watched: PathSet,
     failed: bool,
 }
 
@@ -38,7 +40,7 @@ impl Events {
             failed: listen && debouncer.is_none(),
             debouncer,
             results,
-            watched: BTreeSet::new(),
+            watched: PathSet::default(),
         }
     }
 
@@ -48,27 +50,28 @@ impl Events {
     }
 
     pub fn watch(&mut self, dir: &Utf8Path) {
-        let Some(debouncer) = self
-            .debouncer
-            .as_mut()
-            .filter(|_| !self.watched.contains(dir))
-        else {
+        let (mode, reach) = if WATCHES_TREES {
+            (RecursiveMode::Recursive, usize::MAX)
+        } else {
+            (RecursiveMode::NonRecursive, 1)
+        };
+        let mut covering = dir.ancestors().take(reach);
+        let is_new = !covering.any(|it| self.watched.contains(it));
+        let Some(debouncer) = self.debouncer.as_mut().filter(|_| is_new) else {
             return;
         };
-        match debouncer.watch(dir, RecursiveMode::NonRecursive) {
-            Ok(()) => drop(self.watched.insert(dir.to_owned())),
+        match debouncer.watch(dir, mode) {
+            Ok(()) => self.watched.extend([dir.to_owned()]),
             Err(error) => self.failed |= is_exhaustion(&error),
         }
     }
 
-    /// A watch follows its directory's inode, so one that may have been replaced is watched anew.
+    /// Where a watch follows its directory's inode, one that may have been replaced is watched anew.
     pub fn forget_under(&mut self, dir: &Utf8Path) {
-        let later = self.watched.range(dir.to_owned()..);
-        for dir in later
-            .take_while(|it| it.starts_with(dir))
-            .cloned()
-            .collect::<Vec<_>>()
-        {
+        if WATCHES_TREES {
+            return;
+        }
+        for dir in self.watched.paths_under(dir) {
             self.watched.remove(&dir);
             if let Some(debouncer) = &mut self.debouncer {
                 // The watch of a deleted directory is gone already.

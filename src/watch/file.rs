@@ -37,8 +37,6 @@ pub(super) struct File {
 impl File {
     /// `metadata` must be older than this call, so that a write in between shows in the next stamp.
     pub fn read(path: &Utf8Path, metadata: &Metadata) -> Self {
-        let stamp = FileStamp::of(metadata);
-        let age = SystemTime::now().duration_since(stamp.changed);
         let limit = if is_source(path) {
             LARGEST_SOURCE
         } else {
@@ -47,7 +45,12 @@ impl File {
         let content = (metadata.len() <= limit)
             .then(|| fs::read(path).ok())
             .flatten();
-        let by_stamp = || blake3::hash(format!("{stamp:?}").as_bytes());
+        Self::of(metadata, content)
+    }
+
+    pub fn of(metadata: &Metadata, content: Option<Vec<u8>>) -> Self {
+        let stamp = FileStamp::of(metadata);
+        let age = SystemTime::now().duration_since(stamp.changed);
         let starts_as = |starts: &[&[u8]]| {
             content
                 .as_ref()
@@ -56,7 +59,9 @@ impl File {
         Self {
             racy: !age.is_ok_and(|age| age > CLOCK_GRAIN),
             size: metadata.len(),
-            identity: content.as_deref().map_or_else(by_stamp, blake3::hash),
+            identity: content
+                .as_deref()
+                .map_or_else(|| stamp.hash(), blake3::hash),
             crc32c: content.as_deref().map(crc32c::crc32c),
             is_log: starts_as(&LOG_STARTS),
             is_report: starts_as(&REPORT_STARTS),

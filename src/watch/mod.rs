@@ -2,6 +2,7 @@
 
 mod events;
 mod file;
+mod path_map;
 mod scope;
 mod tree;
 
@@ -12,9 +13,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use tokio::time::Instant;
 
 use crate::engine::Change;
+use crate::worker::Access;
 pub use events::Batch;
 use events::Events;
-pub use scope::Scope;
+pub use scope::{Scope, real_place};
 use tree::Tree;
 
 pub const DEFAULT_POLL: Duration = Duration::from_millis(250);
@@ -142,7 +144,7 @@ impl Watcher {
     ) -> (Vec<Change>, bool) {
         let agrees = |tree: &Tree| crc32c.is_none() || tree.may_hold(path, crc32c);
         if !self.tree.knows(path) {
-            let changes = self.tree.adopt(path, since);
+            let changes = self.tree.adopt_code(path, since);
             self.schedule_poll();
             return (changes, !self.tree.knows(path) || agrees(&self.tree));
         }
@@ -151,6 +153,29 @@ impl Watcher {
         }
         let changes = self.tree.reread(&BTreeSet::from([path.to_owned()]));
         (changes, agrees(&self.tree))
+    }
+
+    /// Makes an input of what a worker reads, in a run that began at `since`.
+    /// Returns the inputs that the access is about, and what has changed.
+    pub fn witness(
+        &mut self,
+        access: &Access,
+        since: SystemTime,
+    ) -> (Vec<Utf8PathBuf>, Vec<Change>) {
+        let witnessed = self.tree.witness(access, since);
+        self.schedule_poll();
+        witnessed
+    }
+
+    /// Whether the file is an input only because workers read it, and they are writing it too.
+    pub fn is_ceded(&self, path: &Utf8Path) -> bool {
+        self.tree.is_ceded(path)
+    }
+
+    /// Ends that for all files, once a run has its verdict.
+    /// Returns the workers' last changes, and any others.
+    pub fn reclaim(&mut self) -> (Vec<Change>, Vec<Change>) {
+        self.tree.reclaim()
     }
 
     fn schedule_poll(&mut self) {

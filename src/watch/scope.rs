@@ -7,8 +7,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use ignore::{IncrementalIgnore, WalkBuilder};
 
-/// What version control, editors, schedulers, Julia and revloop leave beside the sources.
-const LITTER: &str = r".git .hg .jj .svn .idea .DS_Store
+const REPOSITORIES: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
+/// What editors, schedulers, Julia and revloop leave beside the sources.
+const LITTER: &str = r".idea .DS_Store
     *~ .*.sw? *.swp *.swo *.swx 4913 .#* \#*# .~lock.* *.bak *.tmp *.tmp.[0-9]* *.kate-swp *.crswap
     *___jb_tmp___ *___jb_old___ .goutputstream-* .nfs[0-9a-f]*
     *.jl.cov *.jl.*.cov *.jl.*.mem lcov*.info slurm-*.out";
@@ -27,62 +28,78 @@ pub struct Scope {
     pub outputs: Vec<Utf8PathBuf>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Filter {
-    trees: Vec<Rules>,
+    /// Each directory of the scope, with git's rules if they hold there.
+    trees: Vec<(Utf8PathBuf, Option<IncrementalIgnore>)>,
+    litter: Gitignore,
+    /// The `ignore` patterns: from the first package's root inside it, and from `/` elsewhere.
+    chosen: [Gitignore; 2],
 }
 
-#[derive(Debug)]
-struct Rules {
-    root: Utf8PathBuf,
-    own: Gitignore,
-    git: Option<IncrementalIgnore>,
+impl Default for Filter {
+    fn default() -> Self {
+        Self {
+            trees: Vec::new(),
+            litter: Gitignore::empty(),
+            chosen: [Gitignore::empty(), Gitignore::empty()],
+        }
+    }
 }
 
 impl Filter {
     /// Reads each `.gitignore` once, when it first matters.
     pub fn new(scope: &Scope) -> Result<Self> {
-        let mut trees = Vec::new();
-        let packages = scope.packages.iter().map(|root| (root, git_rules(root)));
-        for (root, git) in packages.chain(scope.watched.iter().map(|root| (root, None))) {
-            let package = scope
-                .packages
-                .first()
-                .filter(|package| root.starts_with(package));
-            let mut own = GitignoreBuilder::new(package.unwrap_or(root));
-            let chosen = scope
-                .ignored
-                .iter()
-                .map(String::as_str)
-                .filter(|_| package.is_some());
-            for pattern in LITTER.split_whitespace().chain(chosen) {
-                own.add_line(None, pattern)
-                    .with_context(|| format!("cannot ignore `{pattern}`"))?;
-            }
-            trees.push(Rules {
-                root: root.clone(),
-                own: own.build()?,
-                git,
-            });
-        }
-        Ok(Self { trees })
+        let packages = scope.packages.iter().map(|it| (it.clone(), git_rules(it)));
+        let watched = scope.watched.iter().map(|it| (it.clone(), None));
+        let top = Utf8Path::new("/");
+        let root = scope.packages.first().map_or(top, |it| it.as_path());
+        let chosen = |root| rules(root, scope.ignored.iter().map(String::as_str));
+        Ok(Self {
+            trees: packages.chain(watched).collect(),
+            litter: rules(top, LITTER.split_whitespace().chain(REPOSITORIES))?,
+            chosen: [chosen(root)?, chosen(top)?],
+        })
     }
 
     pub fn admits(&mut self, path: &Utf8Path, is_dir: bool) -> bool {
-        self.trees.iter_mut().any(|rules| {
-            path.strip_prefix(&rules.root).is_ok_and(|inside| {
+        let [chosen, _] = &self.chosen;
+        self.trees.iter_mut().any(|(root, git)| {
+            path.strip_prefix(&root).is_ok_and(|inside| {
                 inside == ""
-                    || !(rules
-                        .own
-                        .matched_path_or_any_parents(path, is_dir)
-                        .is_ignore()
-                        || rules
-                            .git
+                    || !(ignores(&self.litter, inside, is_dir)
+                        || (root.starts_with(chosen.path()) && ignores(chosen, path, is_dir))
+                        || git
                             .as_mut()
                             .is_some_and(|git| git.matched(inside, is_dir).is_ignore()))
             })
         })
     }
+
+    /// Whether a file is no input even if tests read it.
+    pub fn rules_out(&self, path: &Utf8Path, is_dir: bool) -> bool {
+        let chosen = self.chosen.iter().find(|it| path.starts_with(it.path()));
+        path.iter().any(|name| REPOSITORIES.contains(&name))
+            || chosen.is_some_and(|it| ignores(it, path, is_dir))
+    }
+
+    pub fn is_litter(&self, name: &str) -> bool {
+        ignores(&self.litter, name.into(), false)
+    }
+}
+
+fn rules<'a>(root: &Utf8Path, patterns: impl Iterator<Item = &'a str>) -> Result<Gitignore> {
+    let mut builder = GitignoreBuilder::new(root);
+    for pattern in patterns {
+        builder
+            .add_line(None, pattern)
+            .with_context(|| format!("cannot ignore `{pattern}`"))?;
+    }
+    Ok(builder.build()?)
+}
+
+fn ignores(rules: &Gitignore, path: &Utf8Path, is_dir: bool) -> bool {
+    rules.matched_path_or_any_parents(path, is_dir).is_ignore()
 }
 
 /// The rules of the repository around `root`, unless they leave out the package itself.
@@ -105,4 +122,20 @@ fn git_rules(root: &Utf8Path) -> Option<IncrementalIgnore> {
         return rules(false);
     }
     Some(outer)
+}
+
+/// With links and `..` resolved in as much of the path as exists, except for its last part.
+pub fn real_place(path: &Utf8Path) -> Utf8PathBuf {
+    let resolved = |dir: &Utf8Path| {
+        Some(
+            dir.canonicalize_utf8()
+                .ok()?
+                .join(path.strip_prefix(dir).ok()?),
+        )
+    };
+    let skip = usize::from(path.file_name().is_some());
+    path.ancestors()
+        .skip(skip)
+        .find_map(resolved)
+        .unwrap_or_else(|| path.to_owned())
 }

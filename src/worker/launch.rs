@@ -1,18 +1,17 @@
 //! How a profile's workers are started.
 
-use std::fs;
 use std::io;
 use std::process::Command;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 use include_dir::{Dir, DirEntry, include_dir};
-use tempfile::TempPath;
+use tempfile::{NamedTempFile, TempPath};
 
 use super::protocol::{Dedicated, Setup};
 use crate::config::Profile;
-use crate::environment::{TestEnvironment, cache_dir};
+use crate::environment::cache::{Scratch, Shelf};
+use crate::environment::{SetupError, TestEnvironment};
 
 static PROGRAM: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/worker/julia");
 
@@ -24,7 +23,8 @@ pub struct Launcher {
     pub environment: Arc<TestEnvironment>,
     profile: Profile,
     setup: Setup,
-    program: Utf8PathBuf,
+    program: Shelf,
+    scratch: Scratch,
 }
 
 /// All that starting one worker takes.
@@ -37,12 +37,17 @@ pub(super) struct Launch {
 }
 
 impl Launcher {
-    pub fn new(environment: Arc<TestEnvironment>, profile: Profile, setup: Setup) -> Result<Self> {
+    pub fn new(
+        environment: Arc<TestEnvironment>,
+        profile: Profile,
+        setup: Setup,
+    ) -> Result<Self, SetupError> {
         Ok(Self {
             environment,
             profile,
             setup,
             program: unpack()?,
+            scratch: Scratch::create()?,
         })
     }
 
@@ -60,7 +65,7 @@ impl Launcher {
         let coverage = self
             .profile
             .coverage
-            .then(|| scratch_file(".info"))
+            .then(|| self.scratch_file(".info"))
             .transpose()?;
         if let Some(file) = &coverage {
             let file = utf8(file)?;
@@ -68,11 +73,11 @@ impl Launcher {
             command.arg(format!("--code-coverage={file}"));
             setup.coverage = Some(file.to_owned());
         }
-        let trace = scratch_file(".trace")?;
+        let trace = self.scratch_file(".trace")?;
         command.arg(format!("--trace-compile={}", utf8(&trace)?));
         command
             .args(["-e", BOOT, "--"])
-            .arg(self.program.join("boot.jl"));
+            .arg(self.program.dir.join("boot.jl"));
         Ok(Launch {
             command,
             setup,
@@ -80,14 +85,24 @@ impl Launcher {
             coverage,
         })
     }
-}
 
-fn scratch_file(suffix: &str) -> io::Result<TempPath> {
-    let file = tempfile::Builder::new()
-        .prefix("revloop-")
-        .suffix(suffix)
-        .tempfile()?;
-    Ok(file.into_temp_path())
+    /// How the paths start that are no input, whatever a worker does with them.
+    pub(super) fn unheeded_paths(&self) -> Vec<String> {
+        let installed = self
+            .environment
+            .installations
+            .iter()
+            .map(|dir| format!("{dir}/"));
+        let temporary = format!("{}", std::env::temp_dir().join("jl_").display());
+        let holds_package = self.setup.root.as_str().starts_with(&temporary);
+        installed
+            .chain((!holds_package).then_some(temporary))
+            .collect()
+    }
+
+    fn scratch_file(&self, suffix: &str) -> io::Result<TempPath> {
+        Ok(NamedTempFile::with_suffix_in(suffix, self.scratch.dir())?.into_temp_path())
+    }
 }
 
 fn utf8(path: &std::path::Path) -> io::Result<&Utf8Path> {
@@ -95,24 +110,12 @@ fn utf8(path: &std::path::Path) -> io::Result<&Utf8Path> {
         .map_err(camino::FromPathError::into_io_error)
 }
 
-/// Puts the worker's program in the cache, whole or not at all, under a hash of its text.
-fn unpack() -> Result<Utf8PathBuf> {
+/// The worker's program in the cache, under a hash of its text.
+fn unpack() -> Result<Shelf, SetupError> {
     let mut hasher = blake3::Hasher::new();
     hash(&PROGRAM, &mut hasher);
-    let parent = cache_dir()?.join("worker");
-    let dir = parent.join(&hasher.finalize().to_hex()[..16]);
-    let write = || {
-        fs::create_dir_all(&parent)?;
-        let draft = tempfile::tempdir_in(&parent)?;
-        PROGRAM.extract(&draft)?;
-        fs::rename(&draft, &dir)
-    };
-    if !dir.is_dir() {
-        // Another process may get there first.
-        let written = write().or_else(|error| if dir.is_dir() { Ok(()) } else { Err(error) });
-        written.with_context(|| format!("cannot write the worker's program to {dir}"))?;
-    }
-    Ok(dir)
+    let name = hasher.finalize().to_hex();
+    Shelf::obtain("worker", &name[..16], |dir| PROGRAM.extract(dir))
 }
 
 fn hash(dir: &Dir<'_>, hasher: &mut blake3::Hasher) {

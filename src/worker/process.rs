@@ -10,8 +10,9 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
 
+use super::access::Journal;
 use super::protocol::{Command, Dedicated, Message};
-use super::{Capture, Launcher};
+use super::{Access, Capture, Launcher};
 use crate::platform::{self, Child, ChildOutput};
 
 const LONGEST_MESSAGE: usize = 64 << 20;
@@ -30,6 +31,7 @@ pub struct Process {
     /// What the worker has compiled so far.
     pub trace: TempPath,
     _coverage: Option<TempPath>,
+    journal: Journal,
     commands: mpsc::UnboundedSender<Command>,
     signals: mpsc::UnboundedSender<Signal>,
 }
@@ -40,6 +42,8 @@ pub enum Report {
     /// All that it printed before the report that follows.
     Printed(Capture),
     Message(Message),
+    /// A process of its run lives on. `Finished` follows.
+    LeftProcess,
     Exited(Exit),
 }
 
@@ -65,9 +69,12 @@ impl Process {
         dedicated: Option<&Dedicated>,
         tag: T,
         reports: mpsc::Sender<(T, Report)>,
+        observed: bool,
     ) -> io::Result<Self> {
         let launch = launcher.prepare(dedicated)?;
-        let (child, channel, output) = Child::spawn(launch.command)?;
+        let journal = Journal::default();
+        let witness = observed.then(|| journal.witness(launcher.unheeded_paths()));
+        let (child, channel, output) = Child::spawn(launch.command, witness)?;
         let (incoming, outgoing) = channel.into_split();
         let (commands, queued) = mpsc::unbounded_channel();
         let (signals, signalled) = mpsc::unbounded_channel();
@@ -75,6 +82,7 @@ impl Process {
             pid: child.id(),
             trace: launch.trace,
             _coverage: launch.coverage,
+            journal,
             commands,
             signals,
         };
@@ -94,6 +102,11 @@ impl Process {
     /// A worker that is gone hears nothing, and its exit is reported.
     pub fn send(&self, command: Command) {
         let _ = self.commands.send(command);
+    }
+
+    /// What it has done with files since the last call, if it is observed.
+    pub fn take_accesses(&self) -> Vec<Access> {
+        self.journal.take()
     }
 
     pub fn kill(&self) {
@@ -147,7 +160,12 @@ impl<T: Copy> Listener<T> {
         while talking || status.is_none() {
             tokio::select! {
                 line = lines.next(), if talking => match line.map(parse) {
-                    Some(Ok(message)) => self.report(Report::Message(message)).await,
+                    Some(Ok(message)) => {
+                        if message == Message::Finished && child.has_descendants() {
+                            self.report(Report::LeftProcess).await;
+                        }
+                        self.report(Report::Message(message)).await;
+                    }
                     Some(Err(Some(reason))) if status.is_none() => {
                         (talking, garbled) = (false, Some(reason));
                         child.kill();

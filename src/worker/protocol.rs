@@ -16,6 +16,10 @@ use crate::event::{Counts, Failure, FileCoverage, Testset, Unit, Usage};
 /// The exit code that follows [`Message::Stale`]. Without that message it is a crash.
 pub const STALE_EXIT_CODE: i32 = 100;
 
+/// A worker asks the system about this path and `loading` or `searching` as it begins to do that,
+/// and about this path and `over` as it ends. That keeps its phases in order with its use of files.
+pub(super) const PHASES: &str = "/dev/null/revloop/";
+
 /// What one worker learned that makes the next one faster. Only workers look inside.
 pub type Hints = serde_json::Value;
 

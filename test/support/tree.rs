@@ -35,6 +35,12 @@ impl Tree {
         fs::write(path, text).unwrap();
     }
 
+    /// In one step, so that no run sees half of it.
+    pub fn save(&self, relative: &str, text: &str) {
+        self.write("draft", text);
+        fs::rename(self.path("draft"), self.path(relative)).unwrap();
+    }
+
     pub fn read(&self, relative: &str) -> String {
         fs::read_to_string(self.path(relative)).unwrap()
     }

@@ -22,7 +22,7 @@ use super::text::{
     excerpt, failures, indent, label, one_line, plural, seconds, status_word, tally,
 };
 use crate::event::{
-    CriticalKind, Entry, Event, Failure, LoopState, Progress, Record, RunStart, RunStatus,
+    Action, CriticalKind, Entry, Event, Failure, LoopState, Progress, Record, RunStart, RunStatus,
     UnitResult, UnitStatus,
 };
 
@@ -39,6 +39,8 @@ pub struct Terminal {
     verbose: bool,
     tracker: Tracker,
     shown: Shown,
+    /// The events come from a loop, and not from logs.
+    has_loop: bool,
 }
 
 /// What the current run has put on the screen.
@@ -63,16 +65,22 @@ impl Terminal {
             verbose,
             tracker: Tracker::start(),
             shown: Shown::default(),
+            has_loop: false,
         }
     }
 
     pub fn accept(&mut self, event: &Event) {
         match event {
             Event::Log(record) => match &record.entry {
-                Entry::System { state, message } => return self.show_state(*state, message),
+                Entry::System { state, message } => {
+                    self.has_loop = true;
+                    return self.show_state(*state, message);
+                }
                 // The command ends with this one as its error.
                 Entry::CriticalError(error)
-                    if error.kind == CriticalKind::Setup && record.run.is_none() =>
+                    if error.kind == CriticalKind::Setup
+                        && error.action == Action::Exiting
+                        && self.has_loop =>
                 {
                     return;
                 }

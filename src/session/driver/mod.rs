@@ -1,5 +1,6 @@
 //! Feeds the engine what happens, and carries out what it decides.
 
+mod files;
 mod resolving;
 
 use std::collections::VecDeque;
@@ -7,7 +8,7 @@ use std::future::pending;
 use std::sync::Arc;
 
 use anyhow::Result;
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use futures_util::future::{Fuse, LocalBoxFuture};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
@@ -15,11 +16,11 @@ use tokio::time::{Instant, sleep_until};
 use super::audience::{Audience, Reply};
 use super::crew::Crew;
 use super::handle::Call;
-use super::setup::{own_scope, real_place};
+use super::setup::own_scope;
 use super::{Options, Session, history};
-use crate::engine::{Change, Effect, Ending, Engine, Input, Partition, Policy, Request, WorkerId};
+use crate::engine::{Effect, Ending, Engine, Input, Partition, Policy, Request, WorkerId};
 use crate::event::{Entry, Event, Record, UnitResult};
-use crate::watch::Watcher;
+use crate::watch::{Watcher, real_place};
 use crate::worker::protocol::Message;
 use crate::worker::{Process, Report};
 use resolving::SetupStep;
@@ -72,7 +73,7 @@ impl Driver {
             inputs: VecDeque::new(),
             calls,
             audience,
-            crew: Crew::new(),
+            crew: Crew::new(watching),
             setup: Fuse::terminated(),
             saved_history: 0,
             ending: None,
@@ -160,13 +161,17 @@ impl Driver {
                 Effect::Quit(worker) => _ = self.crew.with(worker, Process::quit),
                 Effect::Kill(worker) => _ = self.crew.with(worker, Process::kill),
                 Effect::Dismiss(worker) => _ = self.crew.with(worker, Process::dismiss),
-                Effect::Measure => self.inputs.push_back(Input::Measured(self.crew.measure())),
+                Effect::Measure => {
+                    self.heed_accesses();
+                    self.inputs.push_back(Input::Measured(self.crew.measure()));
+                }
                 Effect::Log(entry, run) => {
                     self.audience.tell(Event::Log(Record::now(entry, run)))?
                 }
                 Effect::Progress(progress) => self.audience.tell(Event::Progress(progress))?,
                 Effect::Concluded => {
                     self.audience.conclude();
+                    self.reclaim();
                     concluded = true;
                 }
                 Effect::Answer(ticket) => self.audience.answer(ticket),
@@ -181,9 +186,11 @@ impl Driver {
     }
 
     fn on_report(&mut self, worker: WorkerId, report: Report) {
+        self.heed_accesses();
         let mut misread = Vec::new();
         let input = match report {
             Report::Printed(output) => Input::Printed(worker, output),
+            Report::LeftProcess => Input::LeftProcess(worker),
             Report::Exited(exit) => {
                 self.crew.keep_traces(|id| self.engine.needs_trace_of(id));
                 Input::Exited(worker, exit)
@@ -253,29 +260,6 @@ impl Driver {
             }
         };
         self.inputs.push_back(Input::Request(request));
-    }
-
-    /// Whether the file still holds what the worker read.
-    fn follow(&mut self, worker: WorkerId, path: &Utf8Path, crc32c: Option<u32>) -> bool {
-        let (changes, agrees) = self
-            .watcher
-            .follow(path, crc32c, self.crew.run_began(worker));
-        self.on_changes(changes);
-        agrees
-    }
-
-    fn rescan(&mut self) {
-        if self.watching {
-            let changes = self.watcher.rescan();
-            self.on_changes(changes);
-        }
-    }
-
-    fn on_changes(&mut self, files: Vec<Change>) {
-        if self.watching && !files.is_empty() {
-            let snapshot = self.watcher.snapshot();
-            self.inputs.push_back(Input::Changed { files, snapshot });
-        }
     }
 
     fn save_history(&mut self) {

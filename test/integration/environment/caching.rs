@@ -1,13 +1,15 @@
 //! Pkg is asked once for each state of the files, and never trusted beyond it.
 
 use std::fs;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
+use camino::{Utf8Path, Utf8PathBuf};
 use revloop::environment::{Package, resolve};
 
 use super::{evaluate, resolved};
 use crate::support::depot::{Depot, project};
 use crate::support::tree::Tree;
+use crate::support::watching::{demo, revloop};
 
 #[tokio::test]
 async fn the_cache_serves_only_what_is_still_true() {
@@ -98,4 +100,47 @@ async fn eventually<T>(mut probe: impl FnMut() -> Option<T>) -> T {
     tokio::time::timeout(Duration::from_secs(240), wait)
         .await
         .unwrap()
+}
+
+#[test]
+fn what_is_long_unused_goes_as_the_cache_grows() {
+    let tree = demo("", "");
+    let old = [
+        "julias/old.json",
+        "environments/old.json",
+        "sandboxes/jl_old/a.trace",
+    ];
+    let kept = [
+        "julias/recent.json",
+        "sandboxes/jl_held/a.trace",
+        "of the user",
+    ];
+    let entry = |name: &str| {
+        let path: Utf8PathBuf = Utf8Path::new(name).iter().take(2).collect();
+        fs::File::open(tree.path("cache").join(path)).unwrap()
+    };
+    for name in old.iter().chain(&kept) {
+        tree.write(&format!("cache/{name}"), "");
+        let days = if name.contains("recent") { 29 } else { 31 };
+        entry(name)
+            .set_modified(SystemTime::now() - Duration::from_hours(24 * days))
+            .unwrap();
+    }
+    let held = entry(kept[1]);
+    held.lock_shared().unwrap();
+
+    // The flag ends the run before a worker is compiled.
+    tree.write(
+        "Demo/revloop.toml",
+        "[profiles.default]\nflags = ['--no-such-flag']\n",
+    );
+    let mut run = revloop(&tree, &["run"]);
+    run.env("REVLOOP_CACHE_DIR", tree.path("cache"))
+        .output()
+        .unwrap();
+    let is_there = |name| tree.path("cache").join(name).exists();
+    assert_eq!(
+        (old.map(is_there), kept.map(is_there)),
+        ([false; 3], [true; 3])
+    );
 }

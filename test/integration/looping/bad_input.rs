@@ -1,5 +1,7 @@
 //! Each gets one message that names the cause, and exit code 2.
 
+use std::fs::File;
+
 use crate::support::tree::Tree;
 use crate::support::watching::{demo, revloop};
 
@@ -11,6 +13,8 @@ fn assert_refused(tree: &Tree, args: &[&str], cause: &str) {
         let errors = String::from_utf8_lossy(&output.stderr);
         assert_eq!(output.status.code(), Some(2), "{output:?}");
         assert!(errors.contains(cause), "{errors}");
+        let shown = String::from_utf8_lossy(&output.stdout);
+        assert!(!shown.contains(cause), "told twice: {shown}");
     }
     assert_eq!(tree.contents(), before);
 }
@@ -43,4 +47,17 @@ fn a_worker_that_cannot_start() {
         "[profiles.default]\nflags = [\"--no-such-flag\"]\n",
     );
     assert_refused(&tree, &[], "--no-such-flag");
+}
+
+#[test]
+fn files_past_their_limits() {
+    for (name, limit) in [("revloop.toml", "1.0 MiB"), ("Project.toml", "64.0 MiB")] {
+        let tree = demo("", "@test true");
+        let file = File::create(tree.path("Demo").join(name)).unwrap();
+        file.set_len(5 << 30).unwrap();
+        let output = revloop(&tree, &["watch"]).output().unwrap();
+        let errors = String::from_utf8_lossy(&output.stderr);
+        assert_eq!(output.status.code(), Some(2));
+        assert!(errors.contains(name) && errors.contains(limit), "{errors}");
+    }
 }

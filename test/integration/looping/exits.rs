@@ -1,11 +1,15 @@
 //! Restarts, audits, parse errors, set-up errors and signals.
 
 use revloop::event::RunStatus::{Cancelled, Failed, Success};
-use revloop::event::{Action, CriticalKind};
-use rustix::process::Signal;
+use revloop::event::{Action, CriticalKind, Entry, LoopState};
+use rustix::process::{Pid, Signal};
 
 use super::{SPIN, spinner, wait_until_gone};
-use crate::support::watching::{Watching, demo, module, script};
+use crate::support::case::Case;
+use crate::support::log::Log;
+use crate::support::processes::of_site;
+use crate::support::site::Site;
+use crate::support::watching::{Watching, demo, module, script, wait_for};
 
 const SOURCE: &str = "Demo/src/Demo.jl";
 
@@ -102,14 +106,45 @@ fn a_save_ends_a_spinning_test_and_so_does_ctrl_c() {
     wait_until_gone(worker);
 }
 
-#[cfg(target_os = "linux")]
 #[test]
-fn a_spinning_worker_dies_with_a_killed_loop() {
-    let tree = demo("", SPIN);
+fn a_spinning_worker_and_its_child_die_with_a_killed_loop() {
+    let child = r#"write("../../child", string(getpid(run(`sleep 600`; wait = false))))"#;
+    let tree = demo("", &format!("{child}\n{SPIN}"));
     let watching = Watching::start(&tree, &[]);
     let worker = spinner(&tree);
     watching.signal(Signal::KILL);
     wait_until_gone(worker);
+    wait_until_gone(Pid::from_raw(tree.read("child").parse().unwrap()).unwrap());
+}
+
+#[test]
+fn a_signal_at_any_moment_of_the_start_ends_all_cleanly() {
+    let site = Site::new();
+    let case = Case {
+        test: "@test true".into(),
+        ..Case::default()
+    };
+    site.lay_out(&case.package());
+    let stop_when = |signal, is_due: &dyn Fn(&Log) -> bool| {
+        let mut watching = Watching::start(&site, &[]);
+        wait_for("the moment", || is_due(&watching.log()).then_some(()));
+        watching.signal(signal);
+        assert_eq!(watching.exit_code(), Some(0));
+        let last = watching.log().records.pop().unwrap().entry;
+        assert!(matches!(
+            last,
+            Entry::System {
+                state: LoopState::Stopped,
+                ..
+            }
+        ));
+        wait_for("all to end", || of_site(&site).is_empty().then_some(()));
+    };
+    stop_when(Signal::HUP, &|log| !log.records.is_empty());
+    // While Pkg resolves, while a worker starts, and while a standby does.
+    stop_when(Signal::INT, &|_| of_site(&site).len() > 1);
+    stop_when(Signal::TERM, &|log| log.run() == 1);
+    stop_when(Signal::TERM, &Log::has_ended);
 }
 
 #[test]

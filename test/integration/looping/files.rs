@@ -1,12 +1,16 @@
 //! Editors, version control and tests, all writing files.
 
 use std::fs;
+use std::time::SystemTime;
 
+use revloop::event::CriticalKind;
 use revloop::event::RunStatus::{Failed, Success};
 use revloop::platform::symlink;
+use rustix::process::Signal;
 
-use crate::support::log::Log;
-use crate::support::watching::{Watching, demo, module, script, wait_for};
+use super::passes;
+use crate::support::depot::{project, table, uuid};
+use crate::support::watching::{Watching, demo, module, script};
 
 const SOURCE: &str = "Demo/src/Demo.jl";
 /// Makes the count of passes tell which text was judged.
@@ -16,10 +20,6 @@ fn version(n: u64) -> String {
     module(&format!("n() = {n}"))
 }
 
-fn passes(n: u64) -> impl Fn(&Log) -> bool {
-    move |log| log.end().counts.passed == n
-}
-
 #[test]
 fn every_style_of_saving_gets_a_verdict_for_the_final_text() {
     let tree = demo("n() = 1", COUNTING);
@@ -27,6 +27,8 @@ fn every_style_of_saving_gets_a_verdict_for_the_final_text() {
     let mut watching = Watching::start(&tree, &[]);
     watching.verdict_where(passes(1));
 
+    let touched = fs::File::open(tree.path("Demo/Project.toml")).unwrap();
+    touched.set_modified(SystemTime::now()).unwrap();
     for litter in [
         "src/.Demo.jl.swp",
         "src/Demo.jl~",
@@ -56,12 +58,32 @@ fn every_style_of_saving_gets_a_verdict_for_the_final_text() {
     watching.verdict_where(passes(3));
 
     fs::remove_dir_all(tree.path("Demo/src")).unwrap();
-    (0..500).for_each(|index| tree.write(&format!("Demo/src/{}/{index}.jl", index % 20), "0"));
+    (0..2000).for_each(|index| tree.write(&format!("Demo/src/{}/{index}.jl", index % 20), "0"));
     tree.write(SOURCE, &version(4));
     watching.verdict_where(passes(4));
 
     (5..=40).for_each(|n| tree.write(SOURCE, &version(n)));
     watching.verdict_where(passes(40)).assert(Success);
+
+    // As Windows saves it. Julia takes a string's line ends for `\n`.
+    let windows = "\u{feff}module Demo\r\nn() = 40 + length(\"\r\n\")\r\nend";
+    tree.save(SOURCE, windows);
+    let log = watching.verdict_where(passes(41));
+    assert_eq!(log.restart(), None);
+
+    // A stopped loop reads no events, so the system's queue overflows before the save.
+    watching.signal(Signal::STOP);
+    let queue = fs::read_to_string("/proc/sys/fs/inotify/max_queued_events");
+    let litter = ["Demo/a.tmp", "Demo/b.tmp"].map(|it| fs::File::create(tree.path(it)).unwrap());
+    for index in 0..=queue.map_or(0, |it| it.trim().parse().unwrap()) {
+        litter[index % 2].set_len(0).unwrap();
+    }
+    tree.write("Demo/src/new/n.jl", "n() = 42");
+    tree.write(SOURCE, &module("include(\"new/n.jl\")"));
+    watching.signal(Signal::CONT);
+    watching.verdict_where(passes(42));
+    tree.write("Demo/src/new/n.jl", "n() = 43");
+    watching.verdict_where(passes(43));
 }
 
 #[test]
@@ -91,35 +113,6 @@ fn code_is_followed_through_links_past_gitignore_and_out_of_the_package() {
 }
 
 #[test]
-fn tests_that_write_in_the_package_come_to_rest_and_lose_no_save() {
-    let tests = r#"
-        write("stamp.txt", string(rand()))
-        write("made.jl", "x = $(rand())"); include("made.jl")
-        write("brief.jl", "y = $(rand())"); include("brief.jl"); rm("brief.jl")
-        mktempdir(dir -> (write("$dir/t.jl", "z = 1"); include("$dir/t.jl")))
-        expected = read("expected.txt", String)
-        touch("../../reached")
-        while isfile("../../hold"); sleep(0.01); end
-        @test expected == "yes"
-    "#;
-    let tree = demo("n() = 1", tests);
-    tree.write("Demo/test/expected.txt", "yes");
-    let mut watching = Watching::start(&tree, &[]);
-    let settled = watching.verdict().assert(Success).run();
-    assert!(settled <= 4, "it took {settled} runs");
-
-    fs::remove_file(tree.path("reached")).unwrap();
-    tree.write("hold", "");
-    tree.write(SOURCE, &version(2));
-    wait_for("the test to read its data", || {
-        tree.path("reached").exists().then_some(())
-    });
-    tree.write("Demo/test/expected.txt", "no");
-    fs::remove_file(tree.path("hold")).unwrap();
-    assert_eq!(watching.verdict().assert(Failed).run(), settled + 2);
-}
-
-#[test]
 fn polling_sees_an_edit_that_keeps_size_and_time() {
     let tree = demo("n() = 1", COUNTING);
     let mut watching = Watching::start(&tree, &["--poll=20ms"]);
@@ -132,4 +125,56 @@ fn polling_sees_an_edit_that_keeps_size_and_time() {
     std::io::Write::write_all(&mut file, version(2).as_bytes()).unwrap();
     file.set_modified(modified).unwrap();
     watching.verdict_where(passes(2));
+}
+
+#[test]
+fn a_developed_dependency_is_patched_and_a_broken_environment_waited_out() {
+    let tree = demo("using Dep\nn() = Dep.n()", COUNTING);
+    let dep = |body: &str| tree.save("Dep/src/Dep.jl", &format!("module Dep\n{body}\nend\n"));
+    tree.write("Dep/Project.toml", &project("Dep", &[]));
+    tree.write("Dep/src/Dep.jl", "module Dep\nn() = 1\nend\n");
+    let manifest = format!(
+        "manifest_format = \"2.0\"\n[[deps.Dep]]\npath = \"../Dep\"\nuuid = \"{}\"\nversion = \"0.1.0\"\n",
+        uuid("Dep")
+    );
+    tree.write("Demo/Manifest.toml", &manifest);
+    tree.write("Demo/Project.toml", &project("Demo", &["Dep"]));
+    let sound = table("deps", &["Test"]);
+    tree.write("Demo/test/Project.toml", &sound);
+    let mut watching = Watching::start(&tree, &[]);
+    assert_eq!(watching.verdict().end().counts.passed, 1);
+
+    dep("n() = 2");
+    let log = watching.verdict();
+    assert_eq!((log.end().counts.passed, log.restart()), (2, None));
+
+    tree.save("Demo/test/Project.toml", "[deps]\nTest = \"no uuid\"\n");
+    assert!(
+        watching
+            .verdict()
+            .assert(Failed)
+            .error(CriticalKind::Setup)
+            .is_some()
+    );
+    tree.save("Demo/test/Project.toml", &sound);
+    // This one comes while the loop starts its workers again.
+    dep("struct N; n end\nn() = N(3).n");
+    watching.verdict_where(passes(3));
+}
+
+#[test]
+fn a_deleted_file_takes_its_failure_with_it() {
+    let tree = demo("", "");
+    tree.write("Demo/revloop.toml", "suite = 'files'\njobs = 1\n");
+    tree.write("Demo/test/good.jl", "using Test; @test true");
+    tree.write("Demo/test/bad.jl", "using Test; @test false");
+    let mut watching = Watching::start(&tree, &[]);
+    watching.verdict().assert(Failed);
+    fs::remove_file(tree.path("Demo/test/bad.jl")).unwrap();
+    let log = watching.verdict();
+    assert!(
+        log.assert(Success)
+            .results()
+            .all(|it| !it.unit.id.contains("bad"))
+    );
 }

@@ -25,6 +25,7 @@ include("internals/image.jl")
 
 include("control/json.jl")
 include("control/channel.jl")
+include("control/phases.jl")
 
 include("syntax/forms.jl")
 include("syntax/shape.jl")

@@ -59,3 +59,21 @@ heap_bytes() = Int(Base.gc_live_bytes())
 allocated_bytes() = Base.gc_total_bytes(Base.gc_num())
 
 write_coverage(path::String) = ccall(:jl_write_coverage_data, Cvoid, (Cstring,), path)
+
+"""
+The names in a directory, in order, each with whether it is a directory, or `nothing` where the file
+system does not tell. That spares a system call for each.
+"""
+function directory_entries(directory::String)
+    UV_DIRENT_UNKNOWN, UV_DIRENT_DIR = 0, 2
+    request, entry = zeros(UInt8, Base.Filesystem._sizeof_uv_fs), Ref{Base.Filesystem.uv_dirent_t}()
+    entries = Tuple{String,Union{Bool,Nothing}}[]
+    if (@ccall uv_fs_scandir(C_NULL::Ptr{Cvoid}, request::Ptr{UInt8}, directory::Cstring, 0::Cint, C_NULL::Ptr{Cvoid})::Cint) >= 0
+        while (@ccall uv_fs_scandir_next(request::Ptr{UInt8}, entry::Ptr{Cvoid})::Cint) == 0
+            (; name, typ) = entry[]
+            push!(entries, (unsafe_string(name), typ == UV_DIRENT_UNKNOWN ? nothing : typ == UV_DIRENT_DIR))
+        end
+    end
+    @ccall uv_fs_req_cleanup(request::Ptr{UInt8})::Cvoid
+    return sort!(entries; by = first)
+end

@@ -17,7 +17,7 @@ function load_package(from_image, id::PkgId, path::Union{String,Nothing})
     world, background = current_world(), background_work()
     push!(PACKAGES.loading, load)
     try
-        return from_source ? load_tracked(load, path) : as_precompiling(from_image, false)
+        return in_phase(() -> from_source ? load_tracked(load, path) : as_precompiling(from_image, false), "loading")
     catch
         from_source && note_failed_load(id)
         rethrow()

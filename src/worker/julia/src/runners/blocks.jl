@@ -92,17 +92,13 @@ function is_reached_by_edit(blocks::Vector{Block})
 end
 
 "The files below `directory`, in order, but for those in linked directories or in ones that `enters` refuses."
-function files_below(enters, directory::String, found::Vector{String} = String[])
-    names = try
-        readdir(directory)
-    catch exception
-        exception isa Base.IOError || rethrow()
-        return found
-    end
-    for name in names
+files_below(enters, directory::String) = in_phase(() -> add_files_below!(String[], enters, directory), "searching")::Vector{String}
+
+function add_files_below!(found::Vector{String}, enters, directory::String)
+    for (name, is_directory) in directory_entries(directory)
         path = joinpath(directory, name)
-        if holds_for_path(isdir ∘ lstat, path)
-            enters(path)::Bool && files_below(enters, path, found)
+        if is_directory === nothing ? holds_for_path(isdir ∘ lstat, path) : is_directory
+            enters(path)::Bool && add_files_below!(found, enters, path)
         else
             push!(found, path)
         end

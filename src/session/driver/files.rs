@@ -1,0 +1,81 @@
+//! Joins what the watcher finds to what workers are seen to do with files.
+
+use camino::Utf8Path;
+
+use super::Driver;
+use crate::engine::{Change, Input, Request, Use, WorkerId};
+use crate::platform::Intent;
+use crate::worker::Access;
+
+impl Driver {
+    /// Whether the file still holds what the worker read.
+    pub(super) fn follow(
+        &mut self,
+        worker: WorkerId,
+        path: &Utf8Path,
+        crc32c: Option<u32>,
+    ) -> bool {
+        let (changes, agrees) = self
+            .watcher
+            .follow(path, crc32c, self.crew.run_began(worker));
+        self.on_changes(changes);
+        agrees
+    }
+
+    pub(super) fn rescan(&mut self) {
+        if self.watching {
+            let changes = self.watcher.rescan();
+            self.on_changes(changes);
+        }
+    }
+
+    pub(super) fn heed_accesses(&mut self) {
+        self.on_changes(Vec::new());
+    }
+
+    /// An access is noted before it takes place, so all that explain these changes are there by now.
+    pub(super) fn on_changes(&mut self, mut changes: Vec<Change>) {
+        for (worker, access) in self.crew.take_accesses() {
+            changes.extend(self.witness(worker, &access));
+        }
+        let ceded = changes.extract_if(.., |it| self.watcher.is_ceded(&it.path));
+        self.inputs
+            .extend(ceded.map(|it| Input::Rewritten(it.path)));
+        if self.watching && !changes.is_empty() {
+            let snapshot = self.watcher.snapshot();
+            self.inputs.push_back(Input::Changed {
+                files: changes,
+                snapshot,
+            });
+        }
+    }
+
+    fn witness(&mut self, worker: WorkerId, access: &Access) -> Vec<Change> {
+        let usage = match access.intent {
+            Intent::Probe | Intent::Read if access.loading => Use::Load,
+            Intent::Probe | Intent::Read => Use::Read,
+            Intent::Alter => Use::Alter,
+            Intent::Replace => Use::Replace,
+            Intent::Elevate => {
+                // Only a worker that is not observed can do what `Pkg.test` would.
+                if std::mem::take(&mut self.crew.observes) {
+                    self.inputs.push_back(Input::Request(Request::Restart));
+                }
+                return Vec::new();
+            }
+        };
+        let (inputs, changes) = self.watcher.witness(access, self.crew.run_began(worker));
+        let uses = inputs
+            .into_iter()
+            .map(|path| Input::Used(worker, path, usage));
+        self.inputs.extend(uses);
+        changes
+    }
+
+    pub(super) fn reclaim(&mut self) {
+        let (theirs, others) = self.watcher.reclaim();
+        let rewritten = theirs.into_iter().map(|it| Input::Rewritten(it.path));
+        self.inputs.extend(rewritten);
+        self.on_changes(others);
+    }
+}
