@@ -1,5 +1,6 @@
 //! Tests against real Julia and real files. `REVLOOP_JULIA` names the Julia.
 
+mod c_library;
 mod cases;
 mod clients;
 mod dialects;

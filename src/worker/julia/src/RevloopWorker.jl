@@ -36,6 +36,7 @@ include("code/statement.jl")
 include("code/instrument.jl")
 
 include("state/snapshot.jl")
+include("state/libraries.jl")
 include("state/process.jl")
 
 include("package/sources.jl")
@@ -52,6 +53,7 @@ include("suite/checkpoints.jl")
 include("suite/scopes.jl")
 include("suite/definitions.jl")
 include("suite/imports.jl")
+include("suite/meters.jl")
 include("suite/replay.jl")
 include("suite/leftovers.jl")
 

@@ -20,6 +20,8 @@ Base.@kwdef mutable struct Worker
     stderr::IO = devnull
     "What `Main` held before any test."
     main_names::Set{Symbol} = Set()
+    "The shared libraries that Julia started with."
+    const libraries::Set{String} = Set(Base.Libc.Libdl.dllist())
     "Changes that have not been applied yet."
     const changed::Set{String} = Set()
     spent::Union{String,Nothing} = nothing
@@ -62,6 +64,8 @@ Base.@kwdef mutable struct Run
     workloads_done::Int = 0
     "No unit was left out, and the script came to its end."
     is_whole::Bool = true
+    "The last count of allocations may have included the compiler's."
+    has_counted_compiler::Bool = false
     has_tested::Bool = false
     has_run_suite::Bool = false
     failed_to_load::Bool = false

@@ -1,13 +1,15 @@
 # What one worker can do for the next: dependencies to load, and code to compile, before it is needed.
 
-Base.@kwdef struct Hints
+Base.@kwdef mutable struct Hints
     "Test files with a loop that is too hot to interpret."
-    hot_files::Set{String} = Set()
+    const hot_files::Set{String} = Set()
     "Packages that Julia would refuse to precompile, for the next load only."
-    plain::Set{String} = Set()
-    next_plain::Set{String} = Set()
+    const plain::Set{String} = Set()
+    const next_plain::Set{String} = Set()
     "What another worker compiled and this one has not, as `precompile` statements."
-    traced::Vector{String} = []
+    const traced::Vector{String} = []
+    "A test tells whether the package's code was compiled ahead."
+    counts_compiler::Bool = false
 end
 
 global HINTS::Hints = Hints()
@@ -25,12 +27,13 @@ end
 is_preloadable(id::PkgId) = isempty(extension_sources(id)) && !is_from_source(id, "")
 forget_early_loads() = empty!(SUITE.first_imports)
 
-hints() = (; imports = early_imports(), hot_files = collect(HINTS.hot_files), plain = collect(HINTS.next_plain))
+hints() = (; imports = early_imports(), hot_files = collect(HINTS.hot_files), plain = collect(HINTS.next_plain), HINTS.counts_compiler)
 
 function take_hints(hints)
     hints isa Object || return
     union!(HINTS.hot_files, Vector{String}(hints["hot_files"]))
     union!(empty!(HINTS.plain), Vector{String}(hints["plain"]))
+    hints["counts_compiler"]::Bool && empty!(HINTS.traced)
 end
 
 function reload_plainly(id::PkgId, place::String)

@@ -42,9 +42,7 @@ function work_off(compile::Function, work::Vector{Any})
     end
 end
 
-must_run_alone() =
-    any(word -> package_mentions(word) || tests_touched(word), SOLITARY_WORDS) ||
-    any(id -> id.name in SOLITARY_PACKAGES, keys(loaded_packages()))
+must_run_alone() = any(is_mentioned, SOLITARY_WORDS) || any(id -> id.name in SOLITARY_PACKAGES, keys(loaded_packages()))
 
 function stop_recompiling()
     RECOMPILER.task === nothing && return

@@ -55,6 +55,7 @@ end
 "Returns whether the failure is left to the report."
 function note_bare_problem(result::Problem)
     is_serving() || return false
+    check_meter()
     RUN.last_bare_problem = result
     RUN.described[(result,)] = describe(result, String[])
     return is_reported_anyway()
@@ -71,6 +72,7 @@ function note_problem(testset::DefaultTestSet, result::Problem)
         return true
     end
     note_draws()
+    check_meter()
     open, path = RUN.units[end], open_path()
     if open.shown < MOST_FAILURES
         failure = RUN.described[(result, path...)] = describe(result, path)

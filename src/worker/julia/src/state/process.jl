@@ -22,6 +22,7 @@ process_settings() = Setting[
     Setting(:mktempdir, temporary_files, _ -> false, nothing),
     Setting(:umask, () -> (mask = set_umask(0o022); set_umask(mask); mask), mask -> (set_umask(mask); true), nothing),
     Setting(:GC, () -> (enabled = GC.enable(true); GC.enable(enabled); enabled), on -> (GC.enable(on); true), nothing),
+    Setting(:BLAS, blas_threads, count -> (set_blas_threads(count); true), nothing),
     Setting(:subnormals, get_zero_subnormals, set_zero_subnormals, nothing),
 ]
 

@@ -6,6 +6,7 @@ spend(reason::String) = WORKER.spent === nothing && (WORKER.spent = reason)
 function undo_run!()
     check_background_work()
     check_unseen_methods()
+    check_libraries()
     for definition in unique(values(SUITE.definitions))
         definition.volatile && retract!(definition)
     end
@@ -13,7 +14,7 @@ function undo_run!()
     foreach(clear_variables!, values(SUITE.scopes))
     forget_unused_code!()
     # A finalizer must not act on the restored state.
-    uses_finalizers() && GC.gc()
+    is_mentioned(:finalizer) && GC.gc()
     restore_state!()
     storage = task_local_storage()
     foreach(key -> delete!(storage, key), collect(keys(storage)))
@@ -79,5 +80,3 @@ function forget_unused_code!()
         definition.site.statement in unused && is_pending(definition) && retract!(definition)
     end
 end
-
-uses_finalizers() = any(scope -> :finalizer in scope.touched, values(SUITE.scopes)) || package_mentions(:finalizer)

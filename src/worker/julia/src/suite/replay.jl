@@ -72,6 +72,7 @@ macros_use(code::TestCode, names::Set{Symbol}) = !isdisjoint(names, code.macro_u
 function lower_piece(mod::Module, file::String, piece::Piece)
     statement = Statement(mod, file, piece.lines)
     code = TestCode(statement, Checkpoint(), piece, [], false, false, false, 0, 0.0, [], Set(), Set(), RUN.number)
+    statement.expansion.wrap = metered
     marker = Marker(code, code.entry)
     ex = with_runners(mark!(marker, piece.ex, false), file)
     lower!(statement, code, ex; adapt = expanded -> for_interpreter(code, with_stand_ins(expanded, piece)))

@@ -66,8 +66,9 @@ is_test_code(path::String) = haskey(SUITE.files, path) || holds_test_items(path)
 is_pending(scope::Scope, name::Symbol) = get(scope.names, name, RUN.number) != RUN.number
 is_pending(definition::Definition) = definition.run != RUN.number
 
-"Whether this run's test code may have used `name` so far."
-tests_touched(name::Symbol) = any(scope -> scope.run == RUN.number && name in scope.touched, values(SUITE.scopes))
+"Whether the package, or this run's test code so far, may have used `name`."
+is_mentioned(name::Symbol) =
+    package_mentions(name) || any(scope -> scope.run == RUN.number && name in scope.touched, values(SUITE.scopes))
 
 function open_scope!(mod::Module)
     scope = get!(() -> Scope(; mod), SUITE.scopes, mod)

@@ -17,8 +17,10 @@ mutable struct Expansion
     uses_lines::Bool
     "A macro is left for Julia to expand, unseen."
     incomplete::Bool
+    "Takes the name and the expansion of each macro of Base's, and returns what stands for it."
+    wrap::Function
 end
-Expansion(mod::Module) = Expansion(mod, MacroCall[], Set{Symbol}(), false, false)
+Expansion(mod::Module) = Expansion(mod, MacroCall[], Set{Symbol}(), false, false, (_, expansion) -> expansion)
 
 const EVALUATING_MACROS = Symbol.(("@static", "@enum"))
 const LINE_MACROS = Symbol.(("@__LINE__", "@debug", "@info", "@warn", "@error", "@logmsg", "@macroexpand"))
@@ -61,7 +63,8 @@ function expand_call!(expansion::Expansion, call::Expr, contexts::Vector{Module}
     is_fixed || push!(expansion.calls, MacroCall(name, contexts[end], source, given, copy_syntax(result)))
     expansion.uses_lines |= symbol in LINE_MACROS
     isexpr(result, :escape) && return expand!(expansion, result.args[1], contexts)
-    return hygienic(expand!(expansion, result, Module[contexts; home]), home, source)
+    expanded = hygienic(expand!(expansion, result, Module[contexts; home]), home, source)
+    return is_fixed ? expansion.wrap(symbol, expanded) : expanded
 end
 
 function resolve(mod::Module, name)
