@@ -51,7 +51,8 @@ function run_script(root::String)
         return Any[]
     catch exception
         failures = sort!(Any[failure(problem, root) for problem in PROBLEMS]; by = failure -> (failure.file, failure.line))
-        return isempty(failures) ? Any[(; kind = :error, file = SCRIPT, line = 1, message = shown(showerror, exception))] : failures
+        isempty(failures) && push!(failures, (; kind = :error, file = SCRIPT, line = 1, message = shown(showerror, exception)))
+        return failures
     end
 end
 
@@ -61,7 +62,9 @@ function serve_run(setup::Object)
     run = @timed answer == "proceed" ? run_script(setup["root"]) : Any[]
     failed = count(failure -> failure.kind === :fail, run.value)
     counts = (; passed = PASSED[], failed, errored = length(run.value) - failed, broken = BROKEN[])
-    usage = (; duration = run.time, gc_time = run.gctime, compile_time = 0, allocated_bytes = run.bytes, rss_bytes = Int(Sys.maxrss()))
+    usage = (;
+        duration = run.time, gc_time = run.gctime, compile_time = 0, allocated_bytes = run.bytes, rss_bytes = Int(Sys.maxrss()),
+    )
     foreach(stream -> isopen(stream) && flush(stream), (stdout, stderr))
     ask((; type = :leave, counts, usage, failures = first(run.value, MOST_FAILURES), testsets = (), skipped = false))
 end

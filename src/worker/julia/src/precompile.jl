@@ -10,11 +10,15 @@ function rehearse(directory::String)
     open_control(@ccall open(messages::Cstring, Base.Filesystem.JL_O_WRONLY::Cint)::Cint)
     CONTROL.next_poll = typemax(UInt64)
     append!(CONTROL.unread, codeunits("{\"type\":\"proceed\"}\n"^100))
-    settings = ("root" => root, "name" => "Rehearsal", "uuid" => "", "from_source" => Any[], "args" => Any[], "files_suite" => false)
-    start(Object(settings..., "init_worker" => nothing, "before_unit" => nothing, "coverage" => nothing))
-    command = read_json(IOBuffer("""{"role":"lead","changed":[],"hints":{"imports":[],"hot_files":[],"plain":[],"counts_compiler":false}}"""))
+    start(Object(
+        "root" => root, "name" => "Rehearsal", "uuid" => "", "from_source" => Any[], "args" => Any[], "files_suite" => false,
+        "init_worker" => nothing, "before_unit" => nothing, "coverage" => nothing,
+    ))
+    no_hints = """{"imports":[],"hot_files":[],"plain":[],"counts_compiler":false}"""
+    command = read_json(IOBuffer("""{"role":"lead","changed":[],"hints":$no_hints}"""))
     push!(command["changed"], source)
-    for edit in ("" => "", "by * x" => "x * by", "\nfail()" => "\n\nscale(x::Point) = x\nfail()", "= p.x" => "= +p.x", "\nfail()" => "\nfail(")
+    patches = ("by * x" => "x * by", "\nfail()" => "\n\nscale(x::Point) = x\nfail()", "= p.x" => "= +p.x")
+    for edit in ("" => "", patches..., "\nfail()" => "\nfail(")
         write(source, replace(read(source, String), edit))
         serve_run(command)
     end

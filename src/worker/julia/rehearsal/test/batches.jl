@@ -28,4 +28,6 @@ end
 
 TestItemRunner.run_tests(joinpath(@__DIR__, ".."); filter = item -> true)
 ReTestItems.runtests(Rehearsal)
-ParallelTestRunner.runtests(Rehearsal, (; list = nothing); testsuite = Dict("file" => :(@test true)), init_code = :(using Rehearsal))
+ParallelTestRunner.runtests(
+    Rehearsal, (; list = nothing); testsuite = Dict("file" => :(@test true)), init_code = :(using Rehearsal),
+)

@@ -32,5 +32,6 @@ function countable(ex)
     is_literal(form) = isexpr(form, :return, 1) ? is_literal(form.args[1]) : !(form isa Expr) || form.head === :meta
     body = ex.args[end]::Expr
     all(is_literal, body.args) && !isempty(body.args) && !(body.args[end] isa LineNumberNode) || return map_args(countable, ex)
-    return Expr(ex.head, ex.args[1], Expr(:block, body.args[1:end-1]..., Expr(:call, GlobalRef(Core, :typeof), 0), body.args[end]))
+    call = Expr(:call, GlobalRef(Core, :typeof), 0)
+    return Expr(ex.head, ex.args[1], Expr(:block, body.args[1:end-1]..., call, body.args[end]))
 end

@@ -47,6 +47,7 @@ Mentions() = Mentions(Set{Symbol}(), Set{Symbol}(), Any[])
 
 "Stands among the globals for a `ccall` that names its library, or goes through a pointer."
 const FOREIGN_CALL = :ccall
+calls_a_library(ex::Expr) = ex.head === :foreigncall && !(ex.args[1] isa QuoteNode && ex.args[1].value isa Symbol)
 
 Base.in(name::Symbol, mentions::Mentions) = name in mentions.globals || name in mentions.quoted
 
@@ -66,7 +67,7 @@ function mention!(mentions::Mentions, ex)
         mention!(mentions, ex.cond)
     elseif ex isa Expr
         ex.head in (:meta, :method, :thunk, :toplevel, :using, :import, :export) && return mentions
-        ex.head === :foreigncall && !(ex.args[1] isa QuoteNode && ex.args[1].value isa Symbol) && push!(mentions.globals, FOREIGN_CALL)
+        calls_a_library(ex) && push!(mentions.globals, FOREIGN_CALL)
         names_a_variable = ex.head === :call && ex.args[1] === GlobalRef(Core, :TypeVar)
         foreach(arg -> mention!(mentions, arg), names_a_variable ? ex.args[3:end] : ex.args)
     else

@@ -8,8 +8,9 @@ function load_file(load::Load, mod::Module, text::String, path::String)
     return load_forms(load, file, mod, read_forms(text, path))
 end
 
-load_forms(load::Load, file::SourceFile, mod::Module, forms::Vector{Form}) =
-    each_form(form -> isexpr(form.ex, :module) ? load_module(load, file, mod, form) : load_form(load, file, mod, form), forms, file.path)
+load_forms(load::Load, file::SourceFile, mod::Module, forms::Vector{Form}) = each_form(forms, file.path) do form
+    isexpr(form.ex, :module) ? load_module(load, file, mod, form) : load_form(load, file, mod, form)
+end
 
 function append_entry!(load::Load, file::SourceFile, mod::Module, form::Form)
     entry = Entry(file, mod, form)
@@ -60,6 +61,7 @@ obeys_precompilation(load::Load, entry::Entry) =
 
 function evaluate!(entry::Entry)
     result = execute(entry.statement, entry)
+    entry.statement.lowered = nothing  # most of an entry's memory, and a patch lowers anew
     register!(entry)
     add_mentions!(PACKAGES.mentioned, entry.bodies)
     return result

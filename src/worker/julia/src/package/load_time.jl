@@ -42,7 +42,8 @@ end
 
 "Whether the entry's signatures have no use for the function `name` but `::typeof(name)`."
 function only_dispatches_on(entry::Entry, name::Symbol)
-    is_dispatch(ex) = isexpr(ex, :(::)) && isexpr(ex.args[end], :call, 2) && ex.args[end].args[1] === :typeof && last_name(ex.args[end].args[2]) === name
+    is_dispatch(ex) = isexpr(ex, :(::)) && isexpr(ex.args[end], :call, 2) &&
+        ex.args[end].args[1] === :typeof && last_name(ex.args[end].args[2]) === name
     is_used(ex) = last_name(ex) === name || (ex isa Expr && !is_dispatch(ex) && any(is_used, ex.args))
     signatures = skeleton(entry.ex)
     return isempty(entry.statement.expansion.calls) && contains_form(is_dispatch, signatures) && !is_used(signatures)

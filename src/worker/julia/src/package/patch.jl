@@ -35,7 +35,8 @@ function check_not_loaded(paths::Vector{String})
         was_read && stale("$(relative(path)) changed, and it was read while loading")
     end
     index = findfirst(!is_test_code, paths)
-    index !== nothing && may_have_read_files() && stale("$(relative(paths[index])) changed, and the package reads files while loading")
+    index !== nothing && may_have_read_files() &&
+        stale("$(relative(paths[index])) changed, and the package reads files while loading")
     return
 end
 
@@ -43,7 +44,8 @@ function apply!(edit::Edit)
     foreach(check_order, edit.reordered)
     isempty(edit.removed) && isempty(edit.added) && return
     added = sort!(Entry[entry for (entry, _) in edit.added]; by = load_position)
-    PACKAGES.has_own_task && stale("a task that was started while loading would not see the edit ($(place(first([edit.added; edit.removed])[1])))")
+    edited = first(isempty(edit.added) ? edit.removed : edit.added)[1]
+    PACKAGES.has_own_task && stale("a task that was started while loading would not see the edit ($(place(edited)))")
     generators = generator_names()
     foreach(((entry, _),) -> check_removable(entry, generators), edit.removed)
     foreach(((entry, previous),) -> check_repeatable(entry, previous), edit.rewritten)
@@ -79,7 +81,8 @@ end
 function can_change(mod::Module, name::Symbol)
     haskey(PACKAGES.declarers, name) && is_bound(mod, name) || return false
     value = value_of(mod, name)
-    return !is_constant(mod, name) || !(value isa Union{Function,RuntimeObject} || isbits(value) || value isa Tuple{Vararg{RuntimeObject}})
+    is_fixed = value isa Union{Function,RuntimeObject,Tuple{Vararg{RuntimeObject}}} || isbits(value)
+    return !(is_constant(mod, name) && is_fixed)
 end
 
 function retract!(entry::Entry)
@@ -158,7 +161,8 @@ end
 
 "Some checks walk Julia's method tables, where a deleted method stays."
 sees_deleted_methods() =
-    any(id -> id.name == "Aqua", keys(loaded_packages())) || any(scope -> :detect_unbound_args in scope.touched, values(SUITE.scopes))
+    any(id -> id.name == "Aqua", keys(loaded_packages())) ||
+    any(scope -> :detect_unbound_args in scope.touched, values(SUITE.scopes))
 
 function check_names(edit::Edit)
     for (entry, _) in edit.removed, name in entry.statement.declares
@@ -200,7 +204,8 @@ function is_available(entry::Entry, name::Symbol)
     imports = filter(other -> other.statement.mod === mod, PACKAGES.imports)
     naming = filter(other -> name in symbols(other.ex), imports)
     isempty(naming) || return is_first(naming)
-    return !is_bound(mod, name) || is_exported(Base, name) || is_exported(Core, name) || all(other -> precedes(other, entry), imports)
+    needs_no_import = !is_bound(mod, name) || is_exported(Base, name) || is_exported(Core, name)
+    return needs_no_import || all(other -> precedes(other, entry), imports)
 end
 
 "What a patch evaluates runs at load time in a fresh process."

@@ -4,7 +4,8 @@
 const WORKLOAD_MACROS = Symbol.(("@setup_workload", "@compile_workload"))
 
 is_workload_call(ex) = macro_name(ex) in WORKLOAD_MACROS
-is_workload(entry::Entry) = is_workload_call(entry.ex) || (isexpr(entry.ex, (:let, :if)) && isempty(entry.statement.declares) && contains_form(is_workload_call, entry.ex))
+is_workload(entry::Entry) = is_workload_call(entry.ex) ||
+    (isexpr(entry.ex, (:let, :if)) && isempty(entry.statement.declares) && contains_form(is_workload_call, entry.ex))
 
 "The code of a workload, which its macros would run only while precompiling."
 function workload_code(ex)

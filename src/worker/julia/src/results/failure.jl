@@ -37,9 +37,13 @@ is_users(file::String) = any(root -> startswith(file, root * "/"), String[SETUP.
 "The frames, as `(function, file, line)`, that are in the user's files."
 function users_frames(frames::Vector{Tuple{String,String,Int}})
     kept = first(filter(frame -> is_users(frame[2]), innermost_first(frames)), MOST_FRAMES)
-    found = Frame[Frame(name == "macro expansion" ? "top-level scope" : name, relative(file), true_line(() -> name, file, line)) for (name, file, line) in kept]
+    found = Frame[
+        Frame(name == "macro expansion" ? "top-level scope" : name, relative(file), true_line(() -> name, file, line))
+        for (name, file, line) in kept
+    ]
     # An expanded macro adds frames on the same line, and each testset around it one on its first line.
-    is_around(index::Int) = index > 1 && all(frame -> frame.var"function" == "top-level scope" && frame.file == found[index].file, found[index-1:index])
+    is_top_level(index::Int) = found[index].var"function" == "top-level scope"
+    is_around(index::Int) = index > 1 && all(is_top_level, index-1:index) && found[index-1].file == found[index].file
     return unique!(frame -> (frame.file, frame.line), deleteat!(found, filter(is_around, eachindex(found))))
 end
 
@@ -67,7 +71,10 @@ function describe(result::Fail, testset::Vector{String})
     end
     actual, expected = compared_values(something(result.data, ""))
     message = result.context === nothing ? nothing : "with $(result.context)"
-    return Failure(; common..., evaluated = bounded(result.data), expected = bounded(expected), actual = bounded(actual), message = bounded(message))
+    return Failure(;
+        common..., evaluated = bounded(result.data), expected = bounded(expected), actual = bounded(actual),
+        message = bounded(message),
+    )
 end
 
 # Test keeps an exception only as text: a message, then frames of two lines each.
@@ -94,7 +101,8 @@ end
 
 function describe(result::Test.LogTestFailure, testset::Vector{String})
     message = bounded(latest(sprint, show, result)::String)
-    return Failure(; kind = :fail, located(result.source)..., testset, expression = expression_text(latest(string, result.orig_expr)::String), message)
+    expression = expression_text(latest(string, result.orig_expr)::String)
+    return Failure(; kind = :fail, located(result.source)..., testset, expression, message)
 end
 
 "An exception that no test caught. Call it while the exception is being handled."
@@ -115,7 +123,10 @@ function describe_exception(exception, kind::Symbol, file::String, line::Int)
 end
 
 "Errors that an earlier run's definitions can cause, where a fresh process would have none."
-const REDEFINITION_ERROR = r"invalid redefinition|invalid assignment to constant|cannot (declare|set type|define function|assign a value to imported)|must be explicitly imported|was already declared"
+const REDEFINITION_ERROR = Regex(
+    "invalid redefinition|invalid assignment to constant|must be explicitly imported|was already declared|" *
+    "cannot (declare|set type|define function|assign a value to imported)",
+)
 
 "Looks whether an error comes from the loop or from a broken file, and not from the code's behaviour."
 function check_explanation(text::String)

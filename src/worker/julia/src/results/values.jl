@@ -42,7 +42,8 @@ struct BoundedText <: IO
 end
 
 Base.write(io::BoundedText, byte::UInt8) = write(with_room(io), byte)
-Base.unsafe_write(io::BoundedText, bytes::Ptr{UInt8}, count::UInt) = unsafe_write(with_room(io), bytes, min(count, UInt(LONGEST_VALUE)))
+Base.unsafe_write(io::BoundedText, bytes::Ptr{UInt8}, count::UInt) =
+    unsafe_write(with_room(io), bytes, min(count, UInt(LONGEST_VALUE)))
 with_room(io::BoundedText) = position(io.buffer) < LONGEST_VALUE ? io.buffer : throw(EOFError())
 
 "The start of what `show` prints, or `nothing` if that fails."

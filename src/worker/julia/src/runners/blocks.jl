@@ -92,7 +92,8 @@ function is_reached_by_edit(blocks::Vector{Block})
 end
 
 "The files below `directory`, in order, but for those in linked directories or in ones that `enters` refuses."
-files_below(enters, directory::String) = in_phase(() -> add_files_below!(String[], enters, directory), "searching")::Vector{String}
+files_below(enters, directory::String) =
+    in_phase(() -> add_files_below!(String[], enters, directory), "searching")::Vector{String}
 
 function add_files_below!(found::Vector{String}, enters, directory::String)
     for (name, is_directory) in directory_entries(directory)

@@ -1,6 +1,8 @@
 # Test files, each in a module of its own: ParallelTestRunner's suites, and `suite = "files"`.
 
-const PARALLEL_KEYWORDS = (:testsuite, :init_code, :init_worker_code, :test_worker, :custom_args, :stdout, :stderr, :max_worker_rss)
+const PARALLEL_KEYWORDS = (
+    :testsuite, :init_code, :init_worker_code, :test_worker, :custom_args, :stdout, :stderr, :max_worker_rss,
+)
 
 "Runs each `.jl` file below test/ that is not a `runtests.jl`."
 function run_test_files()
@@ -73,7 +75,8 @@ function describe_worker(::Function, args::Vector{Any}, options::Options)
     env = Dict{String,String}(latest(collect, Pair{String,String}, get(options, :env, ())))
     env["JULIA_NUM_THREADS"] = env["OPENBLAS_NUM_THREADS"] = "1"
     flags = get(options, :exeflags, nothing)
-    launch = (; flags = flags === nothing ? String[] : flags isa AbstractString ? String[flags] : collect(String, flags), env = Any[Tuple(pair) for pair in env])
+    flags = flags === nothing ? String[] : flags isa AbstractString ? String[flags] : collect(String, flags)
+    launch = (; flags, env = Any[Tuple(pair) for pair in env])
     return OwnWorker(launch, WorkerInit(given_code(get(options, :init_worker_code, :())), false))
 end
 

@@ -30,5 +30,6 @@ imported_package(what::String) = String(split(what, (' ', '.', ':'))[2])
 
 "Whether the script has brought in an extension of the package by an import that is not among `imported`."
 has_own_extension(imported::Set{String}) = any(SUITE.first_imports) do (name, known)
-    known.run == RUN.number && !(name in imported) && any(id -> !isempty(extension_sources(id)) && is_from_source(id, ""), known.packages)
+    is_own_extension(id::PkgId) = !isempty(extension_sources(id)) && is_from_source(id, "")
+    known.run == RUN.number && !(name in imported) && any(is_own_extension, known.packages)
 end

@@ -24,7 +24,9 @@ end
 global KEPT::KeptModules = KeptModules()
 
 "A module that looks new: the one that `key` had in an earlier run if that can serve, or else a new one."
-function keep_module(key::String, signature::UInt; parent::Module = Main, name::Union{Symbol,Nothing} = nothing, is_shared::Bool = false)
+function keep_module(
+    key::String, signature::UInt; parent::Module = Main, name::Union{Symbol,Nothing} = nothing, is_shared::Bool = false,
+)
     kept = get(KEPT.by_key, key, nothing)
     is_usable = kept !== nothing && kept.signature == signature && kept.begun != RUN.number && !kept.is_dropped &&
                 parentmodule(kept.mod) === parent && is_bound(parent, nameof(kept.mod))
@@ -56,7 +58,8 @@ kept_around(mod::Module) = get(() -> parentmodule(mod) === mod ? nothing : kept_
 "Whether code of `mod` that this run did not reach is of no more use."
 function has_shown_all_code(mod::Module)
     kept = kept_around(mod)
-    return kept === nothing ? RUN.is_whole : kept.completed == RUN.number || kept.is_dropped || kept.begun < RUN.number - LONGEST_REST
+    kept === nothing && return RUN.is_whole
+    return kept.completed == RUN.number || kept.is_dropped || kept.begun < RUN.number - LONGEST_REST
 end
 
 "Whether code of `mod` can refer to the globals of `home`. One unit's cannot to another's."

@@ -37,7 +37,8 @@ end
 "Runs a piece, as a unit if it is one of the script's outermost testsets, and not at all if muted."
 function as_own_unit(body, piece::Piece, file::String)
     unless_muted() = is_muted() && only_tests(piece) ? (RUN.muted_pieces += !is_item_definition(piece.ex); nothing) : body()
-    is_outermost = file == script_path() && is_testset(piece.ex) && RUN.units[end].unit.kind === :script && isempty(open_testsets())
+    is_outermost =
+        file == script_path() && is_testset(piece.ex) && RUN.units[end].unit.kind === :script && isempty(open_testsets())
     is_outermost || return unless_muted()
     id = unique_id("test/runtests.jl::$(testset_name(piece.whole))")
     return run_unit(unless_muted, Unit(id, :testset, "test/runtests.jl", piece.line, String[]))
@@ -54,7 +55,8 @@ function testset_name(testset::Expr)
     index = findfirst(arg -> arg isa String || isexpr(arg, :string), testset.args)
     index === nothing && return "test set"
     name = testset.args[index]
-    return name isa String ? bounded(name) : bounded(join(part isa String ? part : "\$$(something(last_name(part), "(…)"))" for part in name.args))
+    shown(part) = part isa String ? part : "\$$(something(last_name(part), "(…)"))"
+    return bounded(name isa String ? name : join(map(shown, name.args)))
 end
 
 "Stands in for `target.run()`, which is a unit if `target` is a test module."

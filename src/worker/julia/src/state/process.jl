@@ -59,7 +59,10 @@ end
 
 "The size and time of each file in a temporary directory, such as one that an `__init__` made."
 function temporary_files()
-    paths = String[joinpath(root, name) for path in keys(temporary_paths()) if isdir(path) for (root, _, names) in walkdir(path; onerror = identity) for name in names]
+    paths = String[
+        joinpath(root, name) for path in keys(temporary_paths()) if isdir(path)
+        for (root, _, names) in walkdir(path; onerror = identity) for name in names
+    ]
     return Dict{String,Tuple{Int,Float64}}(path => (filesize(path), mtime(path)) for path in paths)
 end
 

@@ -62,7 +62,8 @@ function splices_names(ex)
     is_data(value) = value isa Expr ? value.head in (:tuple, :vect) && all(is_data, value.args) : !(value isa Symbol)
     computes(form) = isexpr(form, :$) && !(form.args[1] isa Symbol)
     splices(form) = is_macro(form, "@eval") && length(form.args) == 3 && !contains_form(computes, form)
-    return is_data(ex.args[1].args[2]) && all(form -> form isa LineNumberNode || splices(form) || splices_names(form), ex.args[2].args)
+    body = filter(form -> !(form isa LineNumberNode), ex.args[2].args)
+    return is_data(ex.args[1].args[2]) && all(form -> splices(form) || splices_names(form), body)
 end
 
 function mark_block!(marker::Marker, block::Expr, scoped::Bool)
@@ -71,7 +72,8 @@ function mark_block!(marker::Marker, block::Expr, scoped::Bool)
         if marker.open === nothing && !(ex isa LineNumberNode)
             marker.open = Checkpoint()
             push!(marker.all, marker.open)
-            push!(marked.args, Expr(:if, callback(reach_moves_world, marker.owner, marker.open), Expr(:block, world_barrier(), nothing)))
+            moves_world = callback(reach_moves_world, marker.owner, marker.open)
+            push!(marked.args, Expr(:if, moves_world, Expr(:block, world_barrier(), nothing)))
         end
         push!(marked.args, ex isa LineNumberNode ? ex : mark!(marker, ex, scoped))
     end

@@ -58,7 +58,8 @@ end
 
 "A value of a type also calls the methods of its supertypes, and of the types that it is made of."
 function touch_related_types!(scope::Scope, name::Symbol)
-    type = is_bound(scope.mod, name) && !Base.isdeprecated(scope.mod, name) ? Base.unwrap_unionall(value_of(scope.mod, name)) : nothing
+    is_bound(scope.mod, name) && !Base.isdeprecated(scope.mod, name) || return
+    type = Base.unwrap_unionall(value_of(scope.mod, name))
     type isa DataType && haskey(SUITE.scopes, home_of(type.name)) || return
     for related in related_types(type)
         home = get(SUITE.scopes, home_of(related), nothing)
@@ -171,8 +172,9 @@ function retract!(definition::Definition)
 end
 
 function owners_of(signature)
-    types = filter!(type -> haskey(SUITE.scopes, home_of(type)), required_types(signature))
-    return unique!(GlobalRef[GlobalRef(home_of(type), source_name(type)) for type in types if !is_generated_name(source_name(type))])
+    is_owner(type::Core.TypeName) = haskey(SUITE.scopes, home_of(type)) && !is_generated_name(source_name(type))
+    types = filter!(is_owner, required_types(signature))
+    return unique!(GlobalRef[GlobalRef(home_of(type), source_name(type)) for type in types])
 end
 
 "Reuses what `site` defined for `signature` in an earlier run, or else calls `define` with the signature."

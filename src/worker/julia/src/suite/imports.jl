@@ -124,7 +124,8 @@ function note_tracked_load(load::Load)
     is_new(type::Core.TypeName) = !(PkgId(Base.moduleroot(home_of(type))) in RUN.packages_before_import)
     is_asked_for = package_mentions(:get_extension) ||
                    any(scope -> !isdisjoint((:get_extension, REFLECTION_WORDS...), scope.touched), values(SUITE.scopes))
-    is_hidden(entry::Entry) = !(:__init__ in entry.statement.declares) && all(method -> any(is_new, required_types(method.sig)), entry.methods)
+    is_hidden(entry::Entry) =
+        !(:__init__ in entry.statement.declares) && all(method -> any(is_new, required_types(method.sig)), entry.methods)
     is_asked_for || !all(is_hidden, load.entries) || return
     spend("tests ran before the extension $(load.id.name) was loaded, and it cannot be unloaded")
 end

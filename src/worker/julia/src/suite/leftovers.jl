@@ -44,7 +44,8 @@ function check_unseen_methods()
         any(worlds -> world_of(method) in worlds, PACKAGES.worlds) && continue
         is_named(method) && !any(is_throwaway, required_types(method.sig)) || continue
         method.module in keys(SUITE.scopes) && method.name in (:eval, :include) && continue
-        spend("the tests defined a method of $(function_name(method)) through `eval` ($(place(String(method.file), method.line)))")
+        origin = place(String(method.file), method.line)
+        spend("the tests defined a method of $(function_name(method)) through `eval` ($origin)")
     end
 end
 

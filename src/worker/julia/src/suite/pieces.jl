@@ -34,8 +34,8 @@ function Piece(whole, line::Int, twins::Twins, outer_locals::Set{Symbol} = Set{S
     hash = shape(ex)
     twins[hash] = get(twins, hash, 0) + 1
     catches = contains_form(form -> catches_tests(form) || catches_runner(form), ex)
-    lines = lines!(Int[line], ex)
-    return Piece(ex, whole, line, lines, (hash, twins[hash]), children, symbols(whole), macros!(Set{Symbol}(), ex), outer_locals, catches)
+    lines, macros = lines!(Int[line], ex), macros!(Set{Symbol}(), ex)
+    return Piece(ex, whole, line, lines, (hash, twins[hash]), children, symbols(whole), macros, outer_locals, catches)
 end
 
 function macros!(names::Set{Symbol}, ex)

@@ -34,7 +34,8 @@ function run_piece(mod::Module, file::String, piece::Piece)
     end
 end
 
-run_hole(code::TestCode, index::Int) = as_own_unit(() -> run_code(code.holes[index]), code.holes[index].piece, code.statement.file)
+run_hole(code::TestCode, index::Int) =
+    as_own_unit(() -> run_code(code.holes[index]), code.holes[index].piece, code.statement.file)
 
 any_definitions(code::TestCode) = code.statement.has_definitions || any(any_definitions, code.holes)
 
@@ -67,7 +68,8 @@ is_separable(code::TestCode) = all(code.holes) do hole
         !macros_use(hole, hole.piece.outer_locals) && !macros_use(hole, code.macro_binds)
 end
 
-macros_use(code::TestCode, names::Set{Symbol}) = !isdisjoint(names, code.macro_uses) || any(hole -> macros_use(hole, names), code.holes)
+macros_use(code::TestCode, names::Set{Symbol}) =
+    !isdisjoint(names, code.macro_uses) || any(hole -> macros_use(hole, names), code.holes)
 
 function lower_piece(mod::Module, file::String, piece::Piece)
     statement = Statement(mod, file, piece.lines)
@@ -79,7 +81,8 @@ function lower_piece(mod::Module, file::String, piece::Piece)
     settle!(marker, statement, symbols(piece.ex))
     code.grows_a_closure = marker.grows_a_closure
     for call in statement.expansion.calls
-        union!(code.macro_binds, setdiff!(assigned_names!(Set{Symbol}(), call.result, false), symbols(Expr(:block, call.arguments...))))
+        written = symbols(Expr(:block, call.arguments...))
+        union!(code.macro_binds, setdiff!(assigned_names!(Set{Symbol}(), call.result, false), written))
         symbols!(code.macro_uses, call.result)
     end
     return code
@@ -125,7 +128,8 @@ end
 function wants_compiler(code::TestCode)
     code.statement.must_compile && return true
     code.has_loops && !code.whole_has_definitions || return false
-    return code.turns >= HOT_TURNS || code.statement.file in HINTS.hot_files || any(word -> word in code.statement.mentions, MEASURING_WORDS)
+    is_hot = code.turns >= HOT_TURNS || code.statement.file in HINTS.hot_files
+    return is_hot || any(word -> word in code.statement.mentions, MEASURING_WORDS)
 end
 
 function run_code(code::TestCode)

@@ -91,6 +91,7 @@ end
 "What one of `EVALUATING_MACROS` evaluates as it expands."
 function evaluated_part(call::MacroCall)
     is_branch(ex) = isexpr(ex, (:if, :elseif, :&&, :||))
-    conditions(ex) = is_branch(ex) ? Expr(:block, ex.args[1], (conditions(arg) for arg in ex.args[2:end] if is_branch(arg))...) : ex
+    conditions(ex) =
+        is_branch(ex) ? Expr(:block, ex.args[1], (conditions(arg) for arg in ex.args[2:end] if is_branch(arg))...) : ex
     return Expr(:block, map(conditions, call.arguments)...)
 end

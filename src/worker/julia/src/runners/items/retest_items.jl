@@ -5,8 +5,9 @@ const RETEST_SETUP_FILE = r"[_-]testsetups?\.jl$"
 
 "Those after `worker_init_expr` bear on what it prints and on how it schedules, but on no verdict."
 const RETEST_KEYWORDS = (
-    :name, :tags, :nworkers, :nworker_threads, :retries, :testitem_timeout, :failfast, :testitem_failfast, :test_end_expr, :worker_init_expr,
-    :logs, :report, :verbose_results, :debug, :memory_threshold, :gc_between_testitems, :failures_first, :timeout_profile_wait, :validate_paths,
+    :name, :tags, :nworkers, :nworker_threads, :retries, :testitem_timeout, :failfast, :testitem_failfast,
+    :test_end_expr, :worker_init_expr, :logs, :report, :verbose_results, :debug, :memory_threshold, :gc_between_testitems,
+    :failures_first, :timeout_profile_wait, :validate_paths,
 )
 
 "Stands in for ReTestItems' `runtests`. Where that would throw, it is left to."
@@ -44,7 +45,8 @@ function is_retest_path(path)
     return directory !== nothing
 end
 
-is_own_directory(path::String) = !startswith(basename(path), '.') && (path == dirname(script_path()) || project_file_in(path) === nothing)
+is_own_directory(path::String) =
+    !startswith(basename(path), '.') && (path == dirname(script_path()) || project_file_in(path) === nothing)
 
 function retest_item_files(requested::Vector{String})
     is_wanted(path::String) = isvalid(path) && !startswith(basename(path), '.') &&
@@ -66,19 +68,24 @@ function retest_suite(requested::Vector{String}, options::Options)
     (has_workers ? threads === nothing || string(threads) == string(Threads.nthreads()) : isempty(init.args)) || return nothing
     timeout = has_workers ? option(:testitem_timeout, Float64, nothing) : nothing
     script = given_code(nothing)
+    ending = Block(script.file, map(with_soft_scope, forms_in(epilogue, script.forms[1].line)))
     return ItemSuite(;
         dialect = RETEST_ITEMS, files = retest_item_files(requested),
         init = isempty(init.args) ? nothing : WorkerInit(given_code(Expr(:toplevel, init.args...)), false),
-        epilogue = isempty(epilogue.args) ? nothing : Block(script.file, map(with_soft_scope, forms_in(epilogue, script.forms[1].line))),
-        retries = option(:retries, Int, 0), is_timed = has_workers, timeout = timeout === nothing ? nothing : ceil(Float64(timeout)),
+        epilogue = isempty(epilogue.args) ? nothing : ending,
+        retries = option(:retries, Int, 0), is_timed = has_workers,
+        timeout = timeout === nothing ? nothing : ceil(Float64(timeout)),
         failfast = option(:testitem_failfast, Bool, option(:failfast, Bool, false)),
     )
 end
 
 "Runs the items of a package that calls no runner: by ReTestItems' rules if its tests depend on that."
 function run_uncalled_items()
-    suite = Base.identify_package("ReTestItems") === nothing ? ItemSuite(; dialect = TEST_ITEMS, files = test_item_files(SETUP.root)) :
-            ItemSuite(; dialect = RETEST_ITEMS, files = retest_item_files([SETUP.root]), is_timed = true)
+    suite = if Base.identify_package("ReTestItems") === nothing
+        ItemSuite(; dialect = TEST_ITEMS, files = test_item_files(SETUP.root))
+    else
+        ItemSuite(; dialect = RETEST_ITEMS, files = retest_item_files([SETUP.root]), is_timed = true)
+    end
     units = item_units(Returns(true), suite)
     isempty(units) || run_batch(units)
     return

@@ -40,7 +40,8 @@ function item_units(is_wanted, suite::ItemSuite)
                 continue
             end
             id = twins[item.name] == 1 ? "$prefix::$(item.name)" : "$prefix::$(item.name)#$number"
-            push!(units, item_unit(suite, item, Unit(unique_id(id), :item, path, item.line, String[String(tag) for tag in item.tags])))
+            unit = Unit(unique_id(id), :item, path, item.line, String[String(tag) for tag in item.tags])
+            push!(units, item_unit(suite, item, unit))
         end
         for (number, (line, message)) in enumerate(errors)
             push!(units, faulty_unit(Unit(unique_id("$prefix:error$number"), :item, path, line, String[]), message))
@@ -66,7 +67,8 @@ end
 
 function run_item(suite::ItemSuite, item::Item, id::String)
     suite.init === nothing || as_setup(() -> initialise(suite.init))
-    suite.dialect === TEST_ITEMS && return cd(() -> is_skipped(item, id) || evaluate_item(suite, item, id), dirname(item.code.file))
+    suite.dialect === TEST_ITEMS &&
+        return cd(() -> is_skipped(item, id) || evaluate_item(suite, item, id), dirname(item.code.file))
     is_skipped(item, id) && return
     try
         evaluate_item(suite, item, id)
