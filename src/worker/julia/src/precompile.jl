@@ -14,7 +14,7 @@ function rehearse(directory::String)
         "root" => root, "name" => "Rehearsal", "uuid" => "", "from_source" => Any[], "args" => Any[], "files_suite" => false,
         "init_worker" => nothing, "before_unit" => nothing, "coverage" => nothing,
     ))
-    no_hints = """{"imports":[],"hot_files":[],"plain":[],"counts_compiler":false}"""
+    no_hints = """{"imports":[],"hot_files":[],"plain":[],"counts_allocations":false}"""
     command = read_json(IOBuffer("""{"role":"lead","changed":[],"hints":$no_hints}"""))
     push!(command["changed"], source)
     patches = ("by * x" => "x * by", "\nfail()" => "\n\nscale(x::Point) = x\nfail()", "= p.x" => "= +p.x")

@@ -8,8 +8,8 @@ Base.@kwdef mutable struct Hints
     const next_plain::Set{String} = Set()
     "What another worker compiled and this one has not, as `precompile` statements."
     const traced::Vector{String} = []
-    "A test tells whether the package's code was compiled ahead."
-    counts_compiler::Bool = false
+    "A test could tell that the package's code was compiled ahead."
+    counts_allocations::Bool = false
 end
 
 global HINTS::Hints = Hints()
@@ -28,13 +28,13 @@ is_preloadable(id::PkgId) = isempty(extension_sources(id)) && !is_from_source(id
 forget_early_loads() = empty!(SUITE.first_imports)
 
 hints() =
-    (; imports = early_imports(), hot_files = collect(HINTS.hot_files), plain = collect(HINTS.next_plain), HINTS.counts_compiler)
+    (; imports = early_imports(), hot_files = collect(HINTS.hot_files), plain = collect(HINTS.next_plain), HINTS.counts_allocations)
 
 function take_hints(hints)
     hints isa Object || return
     union!(HINTS.hot_files, Vector{String}(hints["hot_files"]))
     union!(empty!(HINTS.plain), Vector{String}(hints["plain"]))
-    hints["counts_compiler"]::Bool && empty!(HINTS.traced)
+    hints["counts_allocations"]::Bool && empty!(HINTS.traced)
 end
 
 function reload_plainly(id::PkgId, place::String)

@@ -13,8 +13,12 @@ function read_meter(least::Int, compiled_before::Float64, count::Int64)
     return count
 end
 
-function check_meter()
-    RUN.has_counted_compiler || return
-    HINTS.counts_compiler = true
-    spend("a test failed after counting the compiler's allocations ($(here()))")
+check_meter() = RUN.has_counted_compiler && spend("a test failed after counting the compiler's allocations ($(here()))")
+
+"Looks at test code that is new to this worker: it may count what an earlier run has compiled."
+function check_new_code(statement::Statement)
+    isdisjoint(keys(METERS), statement.expansion.names) && return
+    HINTS.counts_allocations = true
+    statement.file in RUN.changed && stale("a test that counts allocations changed ($(place(statement)))")
+    return
 end

@@ -52,8 +52,10 @@ function prepare(mod::Module, file::String, piece::Piece)
     code = get(SUITE.code, key, nothing)::Union{TestCode,Nothing}
     code === nothing || (code.statement.lines = piece.lines)
     if code === nothing || !is_current(code.statement) || (has_moved(code.statement) && looks_at_lines())
-        code === nothing || discard!(code)
+        is_new = code === nothing
+        is_new || discard!(code)
         code = SUITE.code[key] = lower_piece(mod, file, piece)
+        is_new && check_new_code(code.statement)
     end
     code.piece, code.run = piece, RUN.number
     scope === nothing || foreach(name -> touch!(scope, name, false), code.statement.expansion.names)
