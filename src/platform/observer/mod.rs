@@ -1,18 +1,21 @@
 //! Which files a process and all its descendants use, be it through Julia or through C.
 
+#[cfg(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
+#[path = "linux/mod.rs"]
+mod system;
+#[cfg(not(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+)))]
+#[path = "blind.rs"]
+mod system;
+
 use camino::Utf8Path;
 
-cfg_select! {
-    all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")) => {
-        mod calls;
-        mod seccomp;
-        pub(super) use seccomp::Observer;
-    }
-    _ => {
-        mod blind;
-        pub(super) use blind::Observer;
-    }
-}
+pub(super) use system::Observer;
 
 /// Is told of each use of an absolute path, before that takes place.
 pub type Witness = Box<dyn FnMut(&Utf8Path, Intent) + Send>;

@@ -2,6 +2,8 @@
 //!
 //! The filter refuses nothing. It belongs to a thread, and passes to all that the thread starts.
 
+mod calls;
+
 use std::collections::HashMap;
 use std::io::{self, PipeReader, PipeWriter};
 use std::mem::offset_of;
@@ -13,7 +15,7 @@ use libc::{c_int, pollfd, seccomp_data, seccomp_notif, seccomp_notif_resp, sock_
 use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
 
 use super::Witness;
-use super::calls::{self, CALLS};
+use calls::CALLS;
 
 /// `AUDIT_ARCH_X86_64` or `AUDIT_ARCH_AARCH64`. A program for another has other call numbers.
 const ARCHITECTURE: u32 = if cfg!(target_arch = "x86_64") {
@@ -37,7 +39,10 @@ struct Observed(Arc<Mutex<HashMap<u32, OwnedFd>>>);
 
 impl Observer {
     /// Observes what `spawn` starts, unless the kernel or a sandbox does not allow that.
-    pub fn around<T: Send>(spawn: impl FnOnce() -> T + Send, witness: Witness) -> (T, Option<Self>) {
+    pub fn around<T: Send>(
+        spawn: impl FnOnce() -> T + Send,
+        witness: Witness,
+    ) -> (T, Option<Self>) {
         let (sender, listeners) = std::sync::mpsc::channel();
         let Ok((stopped, running)) = io::pipe() else {
             return (spawn(), None);
@@ -62,7 +67,11 @@ impl Observer {
 
     /// How many of the observed are alive.
     pub fn count(&self) -> usize {
-        self.observed.lock().values().filter(|it| is_alive(it)).count()
+        self.observed
+            .lock()
+            .values()
+            .filter(|it| is_alive(it))
+            .count()
     }
 
     /// Reaches those that have left their process group, too.
@@ -111,12 +120,16 @@ fn install_filter() -> Option<OwnedFd> {
     let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER
         | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW
         | libc::SECCOMP_FILTER_FLAG_TSYNC_ESRCH;
+    // Since 5.19 a call that has been received waits for its answer through any signal but a fatal one.
+    let choices = [flags | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, flags];
     let operation = libc::SECCOMP_SET_MODE_FILTER;
     // SAFETY: the kernel copies the program, and returns a descriptor that nothing else owns.
     unsafe {
         libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1_u64, 0_u64, 0_u64, 0_u64);
-        let listener = libc::syscall(libc::SYS_seccomp, operation, flags, &raw const program);
-        let listener = c_int::try_from(listener).ok().filter(|it| *it >= 0)?;
+        let listener = choices.into_iter().find_map(|flags| {
+            let listener = libc::syscall(libc::SYS_seccomp, operation, flags, &raw const program);
+            c_int::try_from(listener).ok().filter(|it| *it >= 0)
+        })?;
         // Only a hint, which kernels before 6.6 refuse.
         libc::ioctl(listener, libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, TAKE_TURNS);
         Some(OwnedFd::from_raw_fd(listener))
@@ -132,7 +145,8 @@ fn program() -> Vec<sock_filter> {
         jf: jf as u8,
     };
     let load = |offset: usize| instruction(libc::BPF_LD | libc::BPF_ABS, offset as u32, 0, 0);
-    let skip_if = |value, equal, other| instruction(libc::BPF_JMP | libc::BPF_JEQ, value, equal, other);
+    let skip_if =
+        |value, equal, other| instruction(libc::BPF_JMP | libc::BPF_JEQ, value, equal, other);
     let answer = |action| instruction(libc::BPF_RET, action, 0, 0);
 
     let mut program = vec![

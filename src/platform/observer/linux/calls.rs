@@ -6,8 +6,8 @@ use std::os::unix::fs::MetadataExt;
 use camino::{Utf8Path, Utf8PathBuf};
 use libc::{c_int, c_long, seccomp_notif};
 
-use super::Intent::{Alter, Elevate, Probe, Read, Replace};
-use super::{Intent, Witness};
+use crate::platform::Intent::{Alter, Elevate, Probe, Read, Replace};
+use crate::platform::{Intent, Witness};
 use Argument::{At, Bare};
 use Use::{Execute, MakeDirectory, Open, OpenHow, Plain};
 
@@ -31,7 +31,11 @@ pub(super) enum Use {
 }
 
 /// The `libc` crate lacks it on ARM.
-const SYS_RENAMEAT: c_long = if cfg!(target_arch = "x86_64") { 264 } else { 38 };
+const SYS_RENAMEAT: c_long = if cfg!(target_arch = "x86_64") {
+    264
+} else {
+    38
+};
 
 #[rustfmt::skip]
 pub(super) const CALLS: &[(c_long, &[(Argument, Use)])] = &[
@@ -113,15 +117,19 @@ impl Caller<'_> {
     }
 
     fn word(&self, address: u64) -> Option<u64> {
-        Some(u64::from_ne_bytes(self.read(address, &mut [0; 8])?.try_into().ok()?))
+        Some(u64::from_ne_bytes(
+            self.read(address, &mut [0; 8])?.try_into().ok()?,
+        ))
     }
 
     /// As much of the caller's memory as is mapped there.
     fn read<'b>(&self, address: u64, buffer: &'b mut [u8]) -> Option<&'b [u8]> {
         let iov_len = buffer.len();
-        let [ours, theirs] = [buffer.as_mut_ptr().cast(), address as *mut _].map(|iov_base| libc::iovec { iov_base, iov_len });
+        let [ours, theirs] = [buffer.as_mut_ptr().cast(), address as *mut _]
+            .map(|iov_base| libc::iovec { iov_base, iov_len });
         // SAFETY: the kernel writes only to `buffer`, and checks the other process's address.
-        let length = unsafe { libc::process_vm_readv(self.0.pid.cast_signed(), &ours, 1, &theirs, 1, 0) };
+        let length =
+            unsafe { libc::process_vm_readv(self.0.pid.cast_signed(), &ours, 1, &theirs, 1, 0) };
         buffer.get(..length.try_into().ok()?)
     }
 }
