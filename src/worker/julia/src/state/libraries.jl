@@ -1,9 +1,11 @@
 # State inside a C library can be neither seen nor put back.
 
-"Whether `path` is one of Julia's own libraries, a package's image, or a module of the C library."
+const PART_OF_LIBC = r"/gconv/|/lib(anl|dl|m|mvec|nsl|nss_\w+|pthread|resolv|rt|util)\.so"
+
+"Whether `path` is one of Julia's own libraries, a package's image, or a part of the C library."
 is_known_library(path::String) =
     path in WORKER.libraries || startswith(normpath(path), normpath(Sys.BINDIR, "..", "lib")) ||
-    occursin(r"/compiled/v\d|/libnss_|/gconv/", path)
+    occursin(r"/compiled/v\d", path) || occursin(PART_OF_LIBC, path)
 
 "Spends the worker if the user's own code can call into any other library."
 function check_libraries()
