@@ -46,7 +46,7 @@ end
 Mentions() = Mentions(Set{Symbol}(), Set{Symbol}(), Any[])
 
 "Stands among the globals for a `ccall` that names its library, or goes through a pointer."
-const FOREIGN_CALL = :ccall
+const FOREIGN_CALL = Symbol("library call")
 calls_a_library(ex::Expr) = ex.head === :foreigncall && !(ex.args[1] isa QuoteNode && ex.args[1].value isa Symbol)
 
 Base.in(name::Symbol, mentions::Mentions) = name in mentions.globals || name in mentions.quoted
