@@ -76,6 +76,10 @@ function mention!(mentions::Mentions, ex)
     return mentions
 end
 
+"A generated function may have no body but its generator."
+mention_body!(mentions::Mentions, method::Method) =
+    isdefined(method, :source) ? mention!(mentions, latest(Base.uncompressed_ir, method)) : mentions
+
 function merge_mentions!(into::Mentions, from::Mentions)
     union!(into.globals, from.globals)
     union!(into.quoted, from.quoted)

@@ -17,13 +17,13 @@ function header_signature(header::Core.SimpleVector)
 end
 
 "The method that a definition with `signature` would overwrite. A lookup by dispatch would mark the method that it finds as used."
-function method_with(signature)
+function method_with(signature, world::UInt = current_world())
     @static if isdefined(Core, :methodtable)
-        return ccall(:jl_methtable_lookup, Any, (Any, UInt), signature, current_world())::Union{Method,Nothing}
+        return ccall(:jl_methtable_lookup, Any, (Any, UInt), signature, world)::Union{Method,Nothing}
     else
         table = ccall(:jl_method_table_for, Any, (Any,), signature)
         table isa Core.MethodTable || return nothing
-        return ccall(:jl_methtable_lookup, Any, (Any, Any, UInt), table, signature, current_world())::Union{Method,Nothing}
+        return ccall(:jl_methtable_lookup, Any, (Any, Any, UInt), table, signature, world)::Union{Method,Nothing}
     end
 end
 
@@ -52,6 +52,11 @@ was_used_for(method::Method, signature) =
 
 is_generated(method::Method) = isdefined(method, :generator)
 
+function generator_name(method::Method)
+    (; generator) = method
+    return source_name(typeof(generator isa Core.GeneratedFunctionStub ? generator.gen : generator).name)
+end
+
 "Lets a generator see all that is defined by now, as it would if it came from an image."
 function advance_generator(method::Method)
     order = Base.isfieldatomic(Method, :primary_world) ? :monotonic : :not_atomic
@@ -60,7 +65,7 @@ end
 
 world_of(method::Method) = method.primary_world
 
-"Every method that was added after `world`, and is still there."
+"Every method that was added after `world`, be it gone again or not."
 function methods_since(world::UInt)
     found = Method[]
     collect_new(method::Method) = method.primary_world > world && push!(found, method)
@@ -74,7 +79,7 @@ function methods_since(world::UInt)
         end
         foreach(table -> Base.visit(collect_new, table), tables)
     end
-    return filter!(method -> method_with(method.sig) === method, found)
+    return found
 end
 
 "`roots`, and the modules inside them."

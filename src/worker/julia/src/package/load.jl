@@ -62,19 +62,26 @@ function begin_as_image(load::Load)
     original = copy(setting(BASELINE, :ENV).saved::Dict{String,String})
     set_environment(original)
     cd(SETUP.root)
+    world = current_world()
     return function ()
         load.conclude = () -> nothing
         count_into(COUNTERS.initialisation)
+        methods = filter!(method -> PkgId(Base.moduleroot(method.module)) == load.id, methods_since(world))
+        foreach(method -> haskey(PACKAGES.entry_of, method) || note_unowned!(method), methods)
         if !load.plain
             restore!(BASELINE, load.earlier)
             put_back!(setting(BASELINE, :ENV))
-            for entry in load.entries, method in entry.methods
-                is_generated(method) && advance_generator(method)
-            end
+            foreach(method -> is_generated(method) && advance_generator(method), methods)
         end
         set_environment(merge!(suites_environment, Dict{String,String}(setdiff(Dict{String,String}(ENV), original))))
         cd(suites_directory)
     end
+end
+
+function note_unowned!(method::Method)
+    mention_body!(get!(Mentions, PACKAGES.unowned, function_name(method)), method)
+    is_generated(method) && push!(PACKAGES.unowned_generators, generator_name(method))
+    return
 end
 
 "Makes what the load did part of the state that each run starts from."

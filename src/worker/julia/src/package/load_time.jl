@@ -65,11 +65,16 @@ end
 function add_reachable!(names::Set{Symbol})
     pending = collect(names)
     while !isempty(pending)
-        for entry in get(PACKAGES.definers, pop!(pending), Entry[]), name in entry.bodies.globals ∪ entry.bodies.quoted
+        for bodies in bodies_of(pop!(pending)), name in bodies.globals ∪ bodies.quoted
             name in names || (push!(names, name); push!(pending, name))
         end
     end
     return names
+end
+
+function bodies_of(name::Symbol)
+    bodies = Mentions[entry.bodies for entry in get(PACKAGES.definers, name, Entry[])]
+    return haskey(PACKAGES.unowned, name) ? push!(bodies, PACKAGES.unowned[name]) : bodies
 end
 
 "Base calls such a method on the package's behalf, with no name in the package's code to show it."
@@ -110,7 +115,7 @@ end
 
 "What generators can call. They keep seeing the methods of the time when they were loaded."
 function generator_names()
-    names = Set{Symbol}()
+    names = copy(PACKAGES.unowned_generators)
     modules = Set{Symbol}(nameof(mod) for mod in PACKAGES.modules)
     for (; bodies) in PACKAGES.generators
         # Symbols are mostly the code that it returns, unless one follows a module's name.

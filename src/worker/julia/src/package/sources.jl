@@ -61,6 +61,10 @@ Base.@kwdef mutable struct Packages
     const mentioned::Set{Symbol} = Set()
     const imports::Vector{Entry} = []
     const generators::Vector{Entry} = []
+    "By function, what the methods mention that belong to no entry, since a function's own `eval` made them."
+    const unowned::Dict{Symbol,Mentions} = Dict()
+    "Those of these functions that are generators."
+    const unowned_generators::Set{Symbol} = Set()
     const workloads::Vector{Entry} = []
     const loading::Vector{Load} = []
     "The worlds that loads took up."

@@ -43,10 +43,25 @@ function check_unseen_methods()
         haskey(SUITE.definitions, method) && continue
         any(worlds -> world_of(method) in worlds, PACKAGES.worlds) && continue
         is_named(method) && !any(is_throwaway, required_types(method.sig)) || continue
+        method_with(method.sig) === method || continue
         method.module in keys(SUITE.scopes) && method.name in (:eval, :include) && continue
-        origin = place(String(method.file), method.line)
-        spend("the tests defined a method of $(function_name(method)) through `eval` ($origin)")
+        if can_take_back(method)
+            remove_method(method)
+            reopen_ambiguities(method)
+        else
+            origin = place(String(method.file), method.line)
+            spend("the tests defined a method of $(function_name(method)) through `eval` ($origin)")
+        end
     end
+end
+
+"Whether a package only gave one of its own functions one more method, as a switch that it turns on."
+function can_take_back(method::Method)
+    known = get(BASELINE.names, method.module, nothing)
+    known !== nothing && home_of(callee_of(method.sig)) === method.module || return false
+    all(name -> name in known || is_doc_table(name), own_names(method.module)) || return false
+    # With no type variable, it is of no interest to the checks that see deleted methods.
+    return method.sig isa DataType && method_with(method.sig, world_of(method) - 1) === nothing
 end
 
 "Whether the type is one that no later run can name."

@@ -190,7 +190,16 @@ function on_eval(code::TestCode, mod::Module, ex)
     is_replayable && ex isa Union{Expr,Symbol} || return Core.eval(mod, ex)
     is_toplevel_form(ex) && !isexpr(ex, (:toplevel, :module)) && return replay_declaration(mod, ex, source_of(code.statement))
     pieces = pieces_of(forms_in(Expr(:toplevel, ex), lines[1]))
-    return foldl((_, piece) -> run_piece(mod, file, piece), pieces; init = nothing)
+    return foldl((_, piece) -> eval_piece(mod, file, piece), pieces; init = nothing)
+end
+
+"Unlike `include`, `eval` passes on what a module's body throws as it is."
+function eval_piece(mod::Module, file::String, piece::Piece)
+    try
+        return run_piece(mod, file, piece)
+    catch exception
+        rethrow(exception isa LoadError && isexpr(piece.ex, :module) ? exception.error : exception)
+    end
 end
 
 "Runs a `module` of the tests in the module that an earlier run made for it, if there is one."

@@ -60,7 +60,8 @@ function each_form(evaluate, forms::Vector, file::String)
         try
             result = evaluate(form)
         catch exception
-            CONTROL.cancelled && rethrow()
+            # Julia adds no wrapper for a module, so the one from its body stands for this one.
+            (CONTROL.cancelled || (exception isa LoadError && isexpr(form.ex, :module))) && rethrow()
             rethrow(LoadError(file, form.line, exception))
         end
     end
