@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use super::service::{SOURCE, Service, is_unit};
+use crate::support::installation::JULIA;
 
 struct Agent(mpsc::UnboundedSender<String>);
 
@@ -107,18 +108,21 @@ async fn an_agent_checks_inspects_and_cancels() {
     );
 
     service.release();
-    let source =
-        "module Demo\n\nvalue() = 1\nfunction unused(x)\n    x += 1\n    return x\nend\nend\n";
-    service.tree.write(SOURCE, source);
-    (service.tree).write("revloop.toml", "[profiles.default]\ncoverage = true\n");
-    assert_eq!(
-        call("check", json!({ "timeout": 600 })).await["status"],
-        "success"
-    );
-    assert_eq!(
-        call("coverage", json!({ "file": "src/" })).await["files"],
-        json!([{ "file": "src/Demo.jl", "lines": 4, "lines_missed": 3, "gaps": [[4, 6]] }])
-    );
+    // Under coverage Julia 1.10 uses no compiled code, which takes half a minute.
+    if JULIA.is_at_least("1.12") {
+        let source =
+            "module Demo\n\nvalue() = 1\nfunction unused(x)\n    x += 1\n    return x\nend\nend\n";
+        service.tree.write(SOURCE, source);
+        (service.tree).write("revloop.toml", "[profiles.default]\ncoverage = true\n");
+        assert_eq!(
+            call("check", json!({ "timeout": 600 })).await["status"],
+            "success"
+        );
+        assert_eq!(
+            call("coverage", json!({ "file": "src/" })).await["files"],
+            json!([{ "file": "src/Demo.jl", "lines": 4, "lines_missed": 3, "gaps": [[4, 6]] }])
+        );
+    }
 
     agent.cancel().await.unwrap();
     assert!(server.wait().await.unwrap().success());
