@@ -1,6 +1,6 @@
 -- Edits the package as a user would, and fails unless the editor shows what it should.
 local revloop, root = arg[1], arg[2]
-local hold = vim.env.REVLOOP_SOCKET_DIR .. '/hold'
+local hold = vim.fn.getcwd() .. '/.git/hold'
 
 local function await(what, condition)
   assert(vim.wait(120000, function() return not not condition() end, 10), 'never saw ' .. what)
@@ -57,6 +57,7 @@ await('the parse error go', function() return #vim.diagnostic.get(source) == 0 e
 -- Running another unit shows progress, and leaves this one's mark.
 vim.fn.system({ revloop, 'check' })
 await('a passing lens', function() return lens_on(5) and lens_on(5).command.title:find('✓') end)
+vim.fn.mkdir(vim.fs.dirname(hold), 'p')
 vim.fn.writefile({}, hold)
 server:exec_cmd(lens_on(5).command, { bufnr = suite })
 await('the unit run', function() return vim.fn.system({ revloop, 'status' }):find('gate\n') end)

@@ -21,7 +21,7 @@ const SUITE: &str = r#"using Test, Demo
     @test Demo.value() == 1
 end
 @testset "gate" begin
-    while isfile(joinpath(ENV["REVLOOP_SOCKET_DIR"], "hold")); sleep(0.01); end
+    while isfile("../.git/hold"); sleep(0.01); end
     @test isempty(ARGS)
     @test get(ENV, join(["DEMO", "GROUP"], '_'), "all") == "all"
 end
@@ -66,12 +66,13 @@ impl Service {
         self.tree.write(SOURCE, &text);
     }
 
+    /// By a file in `.git`, since one that the tests look at anywhere else would be an input.
     pub fn hold(&self) {
-        std::fs::write(self.sockets.path().join("hold"), "").unwrap();
+        self.tree.write(".git/hold", "");
     }
 
     pub fn release(&self) {
-        std::fs::remove_file(self.sockets.path().join("hold")).unwrap();
+        std::fs::remove_file(self.tree.path(".git/hold")).unwrap();
     }
 
     /// `program`, in the package and with the variables that lead `revloop` to its loop.

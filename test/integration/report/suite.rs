@@ -29,7 +29,7 @@ end
 fn package(tests: &str) -> Tree {
     Tree::new(&[
         ("Project.toml", &project("Sums", &["Test"])),
-        (".gitignore", "go\npipe\n*.xml\n"),
+        (".gitignore", "pipe\n*.xml\n"),
         ("src/Sums.jl", SOURCE),
         ("test/runtests.jl", &format!("using Test, Sums\n{tests}")),
     ])
@@ -111,7 +111,7 @@ fn a_terminal_shows_a_failure_while_the_run_goes_on_and_only_once() {
     let tree = package(
         r#"@testset "doubling" begin
             @test Sums.double(2) == 5
-            while !isfile("../go") sleep(0.01) end
+            while !isfile("../.git/go") sleep(0.01) end
         end
         "#,
     );
@@ -119,7 +119,7 @@ fn a_terminal_shows_a_failure_while_the_run_goes_on_and_only_once() {
     command.arg("watch");
     let mut pty = Pty::spawn(command);
     pty.wait_for("Evaluated: 4 == 5");
-    tree.write("go", "");
+    tree.write(".git/go", "");
     pty.wait_for("FAILED");
     let screen = pty.wait_for("Waiting for changes");
     assert_eq!(
