@@ -90,7 +90,19 @@ impl Oracle {
         }
     }
 
-    pub fn judge_anew(&mut self, files: &Files, time_limit: Duration) -> Result<Outcome> {
+    /// For a verdict in doubt: the machine may have been busy, or an edit may have left tests to
+    /// chance. Counts on which two fresh runs differ bind nobody, so then only the status is kept.
+    pub fn second_opinion(&mut self, files: &Files) -> Result<Outcome> {
+        let time_limit = 4 * self.time_limit;
+        let mut outcome = self.judge_anew(files, time_limit)?;
+        if self.judge_anew(files, time_limit)?.counts != outcome.counts && !outcome.passes {
+            outcome.counts = Counts::default();
+            outcome.is_whole = false;
+        }
+        Ok(outcome)
+    }
+
+    fn judge_anew(&mut self, files: &Files, time_limit: Duration) -> Result<Outcome> {
         let environment = self.environment(files)?;
         // Files that stay as they are keep their times, and so the package keeps its image.
         save_changes(&self.site.package, &self.laid_out, files);

@@ -54,8 +54,7 @@ impl Series {
             let before = std::mem::replace(&mut verdict, watching.check()?);
             outcome = oracle.judge(&self.files)?;
             if outcome.difference(verdict.end()).is_some() {
-                // The machine may have been busy, or the edit may have left a test to chance.
-                outcome = oracle.judge_anew(&self.files, 4 * oracle.time_limit)?;
+                outcome = oracle.second_opinion(&self.files)?;
                 difference = outcome.difference(verdict.end());
                 tally.unsteady += usize::from(difference.is_none());
             }

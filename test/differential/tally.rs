@@ -22,7 +22,7 @@ pub enum Warmth {
 #[derive(Debug, Default)]
 pub struct Tally {
     pub mismatches: usize,
-    /// Edits after which two fresh runs disagreed, and the second agreed with revloop.
+    /// Edits after which fresh runs disagreed with each other, and not all of them with revloop.
     pub unsteady: usize,
     subjects: BTreeMap<String, Row>,
     kinds: BTreeMap<String, Row>,
