@@ -14,8 +14,8 @@ const SMALL: usize = 40;
 const CUT: usize = 20;
 const HUNKS: usize = 5;
 const LINES: usize = 12;
-/// Past this the diff gets coarser, rather than the verdict later.
-const TIME_LIMIT: Duration = Duration::from_millis(5);
+/// Past this the diff gets coarser. Values as workers cut them need far less, even on a busy machine.
+const TIME_LIMIT: Duration = Duration::from_millis(250);
 
 /// Nothing for small values, and for those that print alike.
 pub fn diff(expected: &str, actual: &str) -> Option<String> {
