@@ -172,7 +172,7 @@ impl Engine {
         }
         for file in files {
             self.changed_at = self.now;
-            if self.pool.note_change(&file.path, &self.policy) && self.run.is_some() {
+            if self.pool.note_change(file, &self.policy) && self.run.is_some() {
                 self.changes.usage.note(file.path.clone(), Use::Load);
             }
             if self.is_save(file) {
@@ -186,6 +186,9 @@ impl Engine {
         let Some(worker) = self.pool.workers.get_mut(&id) else {
             return;
         };
+        if usage == Use::LoadListing {
+            worker.listed.insert(path.clone());
+        }
         if usage.is_lasting(&path) {
             worker.loaded.insert(path.clone());
         }

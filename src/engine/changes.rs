@@ -53,7 +53,7 @@ struct Touch {
     /// A worker evaluated other bytes than the file now holds.
     outdated: bool,
     cut_run_short: bool,
-    /// It is source, or no test wrote it.
+    /// It is source, or the tests depend on it and did not write it.
     never_output: bool,
 }
 
@@ -180,7 +180,7 @@ impl Changes {
     pub fn close_run(&mut self, whole: bool, length: Duration) -> Aftermath {
         let mut touched = mem::take(&mut self.touched_in_run);
         for (path, touch) in &mut touched {
-            touch.never_output = self.is_never_output(path);
+            touch.never_output = self.is_never_output(path, touch.is_passing());
         }
         if whole {
             self.touched_last_run = suspects_of(touched.iter());
@@ -252,27 +252,24 @@ impl Changes {
 
     /// Whether a run that began now could end otherwise.
     fn matters(&self, path: &Utf8Path, touch: &Touch) -> bool {
-        let bears = match self.usage.author(path) {
-            Author::Tests => false,
-            Author::Either => true,
-            Author::User => touch.is_passing() || is_julia(path) || self.is_read(path),
-        };
-        touch.differs() && (bears || self.is_source(path))
+        // Even a file that they were not seen to read: a server may have read it for them.
+        touch.differs() && (self.usage.author(path) != Author::Tests || self.is_source(path))
     }
 
     fn is_read(&self, path: &Utf8Path) -> bool {
         self.usage.was_read(path) || self.read_in_run.contains(path) || self.code.contains(path)
     }
 
-    fn is_never_output(&self, path: &Utf8Path) -> bool {
-        self.is_source(path) || self.usage.author(path) == Author::User
+    fn is_never_output(&self, path: &Utf8Path, is_passing: bool) -> bool {
+        let bears = is_passing || is_julia(path) || self.is_read(path);
+        self.is_source(path) || (bears && self.usage.author(path) == Author::User)
     }
 
     fn touch_of(&self, change: &Change) -> Touch {
         Touch {
             before: change.before,
             after: change.after,
-            never_output: self.is_never_output(&change.path),
+            never_output: self.is_never_output(&change.path, change.is_passing()),
             ..Touch::default()
         }
     }

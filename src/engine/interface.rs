@@ -27,7 +27,7 @@ pub enum Input {
     /// Comes before the change, if it leads to one.
     Used(WorkerId, Utf8PathBuf, Use),
     /// Workers have changed a file that is an input only because they read it.
-    Rewritten(Utf8PathBuf),
+    Rewritten(Change),
     /// Answers [`Effect::Rescan`], after any changes that it found.
     Rescanned,
     /// Tests altered the test environment, which is now as it was.
@@ -54,6 +54,13 @@ pub struct Change {
     pub before: Option<blake3::Hash>,
     pub after: Option<blake3::Hash>,
     pub defines_environment: bool,
+}
+
+impl Change {
+    /// The file came or went.
+    pub(super) fn is_passing(&self) -> bool {
+        self.before.is_none() || self.after.is_none()
+    }
 }
 
 #[derive(Clone, Debug, Default)]

@@ -127,6 +127,11 @@ impl Engine {
         waits.into_iter().flatten().min()
     }
 
+    /// No run, listing or audit is under way, and no worker is still winding one down.
+    pub fn is_at_rest(&self) -> bool {
+        self.run.is_none() && !self.pool.is_executing()
+    }
+
     pub fn history(&self) -> &History {
         &self.history
     }
@@ -141,7 +146,7 @@ impl Engine {
             Input::Resolved(outcome) => self.on_resolved(outcome),
             Input::Changed { files, snapshot } => self.on_changed(&files, snapshot),
             Input::Used(worker, path, usage) => self.on_used(worker, path, usage),
-            Input::Rewritten(path) => _ = self.pool.note_change(&path, &self.policy),
+            Input::Rewritten(change) => _ = self.pool.note_change(&change, &self.policy),
             Input::Rescanned => self.on_rescanned(),
             Input::EnvironmentRestored => self.on_environment_restored(),
             Input::Message(worker, message) => self.on_message(worker, message),

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Duration;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 
-use super::{Effect, Policy, Time, WorkerId};
+use super::{Change, Effect, Policy, Time, WorkerId};
 use crate::worker::Capture;
 use crate::worker::protocol::{Command, Dedicated, Hints};
 
@@ -57,6 +57,8 @@ pub(super) struct Worker {
     pub absorbed: BTreeSet<Utf8PathBuf>,
     /// The data that it read while loading packages, and the C libraries that it holds.
     pub loaded: HashSet<Utf8PathBuf>,
+    /// The directories that it listed while loading packages.
+    pub listed: HashSet<Utf8PathBuf>,
     /// Why it must not run again, for a reason that it cannot see itself.
     pub unfit: Option<String>,
     /// What it printed outside any unit.
@@ -140,14 +142,18 @@ impl Pool {
         workers.filter(move |(_, worker)| worker.profile == profile && !worker.dedicated)
     }
 
-    /// True if some worker read the file while loading.
-    pub fn note_change(&mut self, path: &Utf8Path, policy: &Policy) -> bool {
+    /// True if some worker read the file while loading, or listed the directory that it joins or leaves.
+    pub fn note_change(&mut self, change: &Change, policy: &Policy) -> bool {
+        let path = &change.path;
+        let listing = path.parent().filter(|_| change.is_passing());
         let mut was_loaded = false;
         for worker in self.workers.values_mut() {
             if worker.runs > 0 {
                 worker.changed.insert(path.to_owned());
             }
-            if worker.loaded.contains(path) {
+            if worker.loaded.contains(path)
+                || listing.is_some_and(|dir| worker.listed.contains(dir))
+            {
                 let path = policy.relative(path);
                 worker.unfit = Some(format!("{path} changed, and a worker had loaded it"));
                 was_loaded = true;

@@ -11,6 +11,8 @@ pub enum Use {
     Read,
     /// Reads it while a package loads, and so may keep what it held.
     Load,
+    /// Lists a directory while a package loads.
+    LoadListing,
     Alter,
     /// With content that owes nothing to the old.
     Replace,
@@ -21,7 +23,7 @@ impl Use {
     pub(super) fn is_lasting(self, path: &Utf8Path) -> bool {
         let mut suffixes = path.file_name().unwrap_or_default().split('.').skip(1);
         match self {
-            Self::Load => !is_julia(path),
+            Self::Load | Self::LoadListing => !is_julia(path),
             Self::Read => suffixes.any(|it| it == DLL_EXTENSION),
             Self::Alter | Self::Replace => false,
         }
@@ -61,7 +63,7 @@ impl Usage {
     pub fn note(&mut self, path: Utf8PathBuf, usage: Use) {
         self.is_known = true;
         let writing = match usage {
-            Use::Read | Use::Load => {
+            Use::Read | Use::Load | Use::LoadListing => {
                 self.read.insert(path);
                 return;
             }

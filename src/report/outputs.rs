@@ -1,12 +1,10 @@
 //! Hands each event to every output, and each whole run to the reports.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
-use signal_hook::consts::TERM_SIGNALS;
 
 use super::github::Github;
 use super::handlers::Handlers;
@@ -16,6 +14,7 @@ use super::text::{BEGIN_MARKER, brief, quickfix, quickfix_error};
 use super::{Console, Format, LogWriter, Mode, ReportFile, ReportKind, Sink};
 use crate::config::Config;
 use crate::event::{CriticalKind, Entry, Event, FileCoverage, Progress, Record, RunId, RunStatus};
+use crate::platform::Interruption;
 
 /// How long an exit in a hurry waits for the handlers, and then for the terminal.
 const GRACE: Duration = Duration::from_millis(200);
@@ -207,13 +206,10 @@ impl Sink for Outputs {
                 .all(|record| !matches!(record.entry, Entry::CriticalError(_)));
             self.report_run();
         }
-        let hurry = Arc::new(AtomicBool::new(self.hurry));
-        let listeners: Vec<_> = (TERM_SIGNALS.iter())
-            .filter_map(|&signal| signal_hook::flag::register(signal, Arc::clone(&hurry)).ok())
-            .collect();
+        let (hurry, interruption) = (self.hurry, Interruption::catch());
         let wait = |done: &dyn Fn() -> bool| {
             let since = Instant::now();
-            while !(done() || hurry.load(Ordering::Relaxed) && since.elapsed() > GRACE) {
+            while !(done() || (hurry || interruption.has_come()) && since.elapsed() > GRACE) {
                 std::thread::sleep(Duration::from_millis(1));
             }
         };
@@ -222,9 +218,6 @@ impl Sink for Outputs {
         }
         self.console.close();
         wait(&|| self.console.is_closed());
-        for listener in listeners {
-            signal_hook::low_level::unregister(listener);
-        }
         self.error.take().map_or(Ok(()), Err)
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use camino::Utf8Path;
 
-use crate::platform::FileStamp;
+use crate::platform::{FileStamp, is_executable};
 
 /// Larger data is known by its stamp alone.
 const LARGEST_DATA: u64 = 4 << 20;
@@ -26,7 +26,7 @@ pub(super) struct File {
     stamp: FileStamp,
     racy: bool,
     pub size: u64,
-    /// Differs whenever the content may.
+    /// Differs whenever the content may, or the right to run it.
     pub identity: blake3::Hash,
     /// Absent where the content was not read.
     pub crc32c: Option<u32>,
@@ -45,10 +45,10 @@ impl File {
         let content = (metadata.len() <= limit)
             .then(|| fs::read(path).ok())
             .flatten();
-        Self::of(metadata, content)
-    }
-
-    pub fn of(metadata: &Metadata, content: Option<Vec<u8>>) -> Self {
+        let identity_of = |content: &[u8]| match is_executable(metadata) {
+            true => blake3::keyed_hash(&[b'x'; 32], content),
+            false => blake3::hash(content),
+        };
         let stamp = FileStamp::of(metadata);
         let age = SystemTime::now().duration_since(stamp.changed);
         let starts_as = |starts: &[&[u8]]| {
@@ -59,9 +59,7 @@ impl File {
         Self {
             racy: !age.is_ok_and(|age| age > CLOCK_GRAIN),
             size: metadata.len(),
-            identity: content
-                .as_deref()
-                .map_or_else(|| stamp.hash(), blake3::hash),
+            identity: content.as_deref().map_or_else(|| stamp.hash(), identity_of),
             crc32c: content.as_deref().map(crc32c::crc32c),
             is_log: starts_as(&LOG_STARTS),
             is_report: starts_as(&REPORT_STARTS),

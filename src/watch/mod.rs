@@ -167,12 +167,12 @@ impl Watcher {
         witnessed
     }
 
-    /// Whether the file is an input only because workers read it, and they are writing it too.
-    pub fn is_ceded(&self, path: &Utf8Path) -> bool {
-        self.tree.is_ceded(path)
+    /// Whether the change is to an input that only workers' reading made one, and that they write too.
+    pub fn is_ceded(&self, change: &Change) -> bool {
+        self.tree.is_ceded(change)
     }
 
-    /// Ends that for all files, once a run has its verdict.
+    /// Ends that for all files, once a run is over.
     /// Returns the workers' last changes, and any others.
     pub fn reclaim(&mut self) -> (Vec<Change>, Vec<Change>) {
         self.tree.reclaim()

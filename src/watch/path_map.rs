@@ -22,6 +22,10 @@ impl<V> PathMap<V> {
         self.0.get(path.as_std_path())
     }
 
+    pub fn get_mut(&mut self, path: &Utf8Path) -> Option<&mut V> {
+        self.0.get_mut(path.as_std_path())
+    }
+
     pub fn contains(&self, path: &Utf8Path) -> bool {
         self.get(path).is_some()
     }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fs::Metadata;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
@@ -17,8 +18,42 @@ pub struct Access {
     pub intent: Intent,
     /// The file just before, if there was one.
     pub found: Option<FileStamp>,
+    pub is_dir: bool,
+    pub at: Instant,
     /// A package was being loaded, so the worker may keep what it read.
     pub loading: bool,
+}
+
+/// How the paths start that are no input, whatever a worker does with them.
+#[derive(Debug)]
+pub(super) struct Unheeded {
+    pub installed: Vec<String>,
+    /// Links may lead out of these.
+    pub temporary: Option<String>,
+}
+
+impl Unheeded {
+    /// The path, or where it leads, unless that is no input.
+    fn sift(&self, path: &Utf8Path, intent: Intent) -> Option<Utf8PathBuf> {
+        let starts = |path: &Utf8Path, start: &String| path.as_str().starts_with(start);
+        let is_temporary = |path: &Utf8Path| self.temporary.iter().any(|it| starts(path, it));
+        let mut path = without_detours(path)?;
+        if is_temporary(&path) {
+            // To remove a link does nothing to its target.
+            let target = (intent != Intent::Alter).then(|| path.canonicalize_utf8().ok());
+            let place = || {
+                Some(
+                    path.parent()?
+                        .canonicalize_utf8()
+                        .ok()?
+                        .join(path.file_name()?),
+                )
+            };
+            path = target.flatten().or_else(place)?;
+        }
+        let is_unheeded = is_temporary(&path) || self.installed.iter().any(|it| starts(&path, it));
+        (intent == Intent::Elevate || !is_unheeded).then_some(path)
+    }
 }
 
 /// Each access is here before it takes place. Nothing is woken for one, as that would slow the tests.
@@ -44,26 +79,23 @@ impl Journal {
         std::mem::take(&mut *self.entries()).in_order
     }
 
-    /// Notes the uses of all paths but those that start with one of the `unheeded` texts.
-    pub fn witness(&self, unheeded: Vec<String>) -> Witness {
+    pub fn witness(&self, unheeded: Unheeded) -> Witness {
         let (journal, mut phases) = (self.clone(), Vec::new());
-        Box::new(
-            move |path, intent| match path.as_str().strip_prefix(PHASES) {
+        Box::new(move |path, intent| {
+            let is_searching = phases.last() == Some(&Phase::Searching);
+            match path.as_str().strip_prefix(PHASES) {
                 Some("loading") => phases.push(Phase::Loading),
-                Some("searching") => phases.push(Phase::Searching),
+                // Before Linux 5.19, a call that a signal interrupts is told twice.
+                Some("searching") => phases.extend((!is_searching).then_some(Phase::Searching)),
                 Some(_) => _ = phases.pop(),
-                None if phases.last() == Some(&Phase::Searching) => {}
+                None if is_searching => {}
                 None => {
-                    let is_heeded = |path: &Utf8PathBuf| {
-                        intent == Intent::Elevate
-                            || !unheeded.iter().any(|it| path.as_str().starts_with(it))
-                    };
-                    if let Some(path) = without_detours(path).filter(is_heeded) {
+                    if let Some(path) = unheeded.sift(path, intent) {
                         journal.note(path, intent, phases.contains(&Phase::Loading));
                     }
                 }
-            },
-        )
+            }
+        })
     }
 
     fn note(&self, path: Utf8PathBuf, intent: Intent, loading: bool) {
@@ -72,14 +104,14 @@ impl Journal {
             return;
         }
         let metadata = path.metadata().ok();
-        // Every directory on the way to a file is probed, and the file says more.
-        let is_data = |it: &Metadata| it.is_file() || (it.is_dir() && intent != Intent::Probe);
-        if metadata.as_ref().is_none_or(is_data) {
-            let found = metadata.as_ref().map(FileStamp::of);
+        let is_dir = metadata.as_ref().is_some_and(Metadata::is_dir);
+        if is_dir || metadata.as_ref().is_none_or(Metadata::is_file) {
             entries.in_order.push(Access {
                 path,
                 intent,
-                found,
+                found: metadata.as_ref().map(FileStamp::of),
+                is_dir,
+                at: Instant::now(),
                 loading,
             });
         }

@@ -8,6 +8,7 @@ use camino::Utf8Path;
 use include_dir::{Dir, DirEntry, include_dir};
 use tempfile::{NamedTempFile, TempPath};
 
+use super::access::Unheeded;
 use super::protocol::{Dedicated, Setup};
 use crate::config::Profile;
 use crate::environment::cache::{Scratch, Shelf};
@@ -86,18 +87,14 @@ impl Launcher {
         })
     }
 
-    /// How the paths start that are no input, whatever a worker does with them.
-    pub(super) fn unheeded_paths(&self) -> Vec<String> {
-        let installed = self
-            .environment
-            .installations
-            .iter()
-            .map(|dir| format!("{dir}/"));
+    pub(super) fn unheeded_paths(&self) -> Unheeded {
+        let installations = self.environment.installations.iter();
         let temporary = format!("{}", std::env::temp_dir().join("jl_").display());
         let holds_package = self.setup.root.as_str().starts_with(&temporary);
-        installed
-            .chain((!holds_package).then_some(temporary))
-            .collect()
+        Unheeded {
+            installed: installations.map(|dir| format!("{dir}/")).collect(),
+            temporary: (!holds_package).then_some(temporary),
+        }
     }
 
     fn scratch_file(&self, suffix: &str) -> io::Result<TempPath> {

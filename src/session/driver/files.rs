@@ -1,11 +1,16 @@
 //! Joins what the watcher finds to what workers are seen to do with files.
 
+use std::time::Duration;
+
 use camino::Utf8Path;
 
 use super::Driver;
 use crate::engine::{Change, Input, Request, Use, WorkerId};
 use crate::platform::Intent;
 use crate::worker::Access;
+
+/// Between runs, a worker that opened a file for writing answers for its changes only for this long.
+const WRITE_LAG: Duration = Duration::from_secs(1);
 
 impl Driver {
     /// Whether the file still holds what the worker read.
@@ -38,9 +43,8 @@ impl Driver {
         for (worker, access) in self.crew.take_accesses() {
             changes.extend(self.witness(worker, &access));
         }
-        let ceded = changes.extract_if(.., |it| self.watcher.is_ceded(&it.path));
-        self.inputs
-            .extend(ceded.map(|it| Input::Rewritten(it.path)));
+        let ceded = changes.extract_if(.., |it| self.watcher.is_ceded(it));
+        self.inputs.extend(ceded.map(Input::Rewritten));
         if self.watching && !changes.is_empty() {
             let snapshot = self.watcher.snapshot();
             self.inputs.push_back(Input::Changed {
@@ -51,9 +55,12 @@ impl Driver {
     }
 
     fn witness(&mut self, worker: WorkerId, access: &Access) -> Vec<Change> {
+        let is_past = self.engine.is_at_rest() && access.at.elapsed() > WRITE_LAG;
         let usage = match access.intent {
+            Intent::Read if access.loading && access.is_dir => Use::LoadListing,
             Intent::Probe | Intent::Read if access.loading => Use::Load,
             Intent::Probe | Intent::Read => Use::Read,
+            Intent::Alter | Intent::Replace if is_past => return Vec::new(),
             Intent::Alter => Use::Alter,
             Intent::Replace => Use::Replace,
             Intent::Elevate => {
@@ -74,8 +81,7 @@ impl Driver {
 
     pub(super) fn reclaim(&mut self) {
         let (theirs, others) = self.watcher.reclaim();
-        let rewritten = theirs.into_iter().map(|it| Input::Rewritten(it.path));
-        self.inputs.extend(rewritten);
+        self.inputs.extend(theirs.into_iter().map(Input::Rewritten));
         self.on_changes(others);
     }
 }

@@ -102,6 +102,13 @@ impl Driver {
             if let Some(ending) = self.ending.take() {
                 return Ok(ending);
             }
+            // Listings, audits and standbys write too, and conclude nothing.
+            if self.engine.is_at_rest() {
+                self.reclaim();
+            }
+            if !self.inputs.is_empty() {
+                continue;
+            }
             let deadline = self
                 .engine
                 .deadline()

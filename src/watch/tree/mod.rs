@@ -1,5 +1,6 @@
 //! The inputs as they were last seen.
 
+mod folders;
 mod strays;
 mod walk;
 
@@ -13,6 +14,7 @@ use super::file::{File, is_source};
 use super::path_map::{PathMap, PathSet};
 use super::scope::{Filter, Scope};
 use crate::engine::Change;
+use folders::Folder;
 use strays::Strays;
 
 /// Paths are kept as Julia spells them, through any symbolic links.
@@ -26,6 +28,7 @@ pub(super) struct Tree {
     anchors: PathSet,
     strays: Strays,
     files: PathMap<File>,
+    folders: PathMap<Folder>,
     /// The other names of each real path.
     links: HashMap<Utf8PathBuf, BTreeSet<Utf8PathBuf>>,
     sum: u128,
@@ -43,6 +46,7 @@ impl Tree {
             anchors: PathSet::default(),
             strays: Strays::default(),
             files: PathMap::default(),
+            folders: PathMap::default(),
             links: HashMap::new(),
             sum: 0,
         }
@@ -58,6 +62,7 @@ impl Tree {
         self.anchors = PathSet::default();
         self.anchors.extend(roots.chain(&scope.defining).cloned());
         self.strays = Strays::default();
+        self.folders = PathMap::default();
         let old = std::mem::replace(&mut self.scope, scope);
         let mut changes = self.rescan();
         changes.retain(|change| change.defines_environment && old.defining.contains(&change.path));
@@ -80,14 +85,13 @@ impl Tree {
         names.retain(|name| {
             self.files.has_under(name)
                 || self.anchors.has_under(name)
+                || self.folders.has_under(name)
+                || name.parent().is_some_and(|dir| self.is_listed(dir))
                 || (self.filter.admits(name, name.is_dir()) && !self.is_output(name))
         });
         if !names.is_empty() {
             self.events.forget_under(real);
         }
-        let parents = real.parent().map(|dir| self.aliases(dir));
-        let listings = parents.into_iter().flatten();
-        names.extend(listings.filter(|dir| self.files.contains(dir)));
         names
     }
 
@@ -160,14 +164,11 @@ impl Tree {
                     .get(&path)
                     .is_some_and(|file| file.is_current(&metadata)))
             {
-                let file = if metadata.is_dir() {
-                    File::of(&metadata, Some(self.listing(&path)))
-                } else {
-                    File::read(&path, &metadata)
-                };
+                let file = File::read(&path, &metadata);
                 changes.extend(self.replace(path, Some(file)));
             }
         }
+        changes.extend(self.refresh_folders(top));
         changes
     }
 

@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Tree;
+use super::folders::is_about_presence;
 use crate::engine::Change;
 use crate::platform::{FileStamp, Intent};
 use crate::watch::path_map::PathSet;
@@ -14,9 +15,9 @@ use crate::worker::Access;
 
 #[derive(Debug, Default)]
 pub(super) struct Strays {
-    /// Files, directories' listings, and paths that were found to be absent.
+    /// Files, and paths that were found to be absent.
     read: PathSet,
-    /// Since the last verdict.
+    /// In the run under way.
     written: PathSet,
 }
 
@@ -62,16 +63,33 @@ impl Tree {
         if matches!(access.intent, Intent::Alter | Intent::Replace) {
             self.strays.written.extend(names.iter().cloned());
         }
-        names.retain(|name| self.knows(name) || self.filter.admits(name, name.is_dir()));
+        names.retain(|name| self.knows(name) || self.filter.admits(name, access.is_dir));
+        let is_input = names.contains(path);
+        let is_new_file = !is_input && !access.is_dir;
+        let is_new_folder = self.is_new_folder(access);
         let is_reading = matches!(access.intent, Intent::Probe | Intent::Read);
-        if !names.is_empty() || !is_reading || !self.may_be_data(path, since) {
-            return (names, Vec::new());
+        let mut changes = Vec::new();
+        if is_reading && (is_new_file || is_new_folder) && self.may_be_data(access, since) {
+            if is_new_file {
+                changes = self.adopt_file(access);
+            }
+            if is_new_folder {
+                changes.extend(self.adopt_folder(access));
+            }
         }
+        if !is_input && (self.knows(path) || self.folders.contains(path)) {
+            names.push(path.clone());
+        }
+        (names, changes)
+    }
 
+    /// Returns a change if the file is not as the worker found it, and any that were found with it.
+    fn adopt_file(&mut self, access: &Access) -> Vec<Change> {
+        let path = &access.path;
         self.anchors.insert(path.clone(), ());
         self.strays.read.insert(path.clone(), ());
         let mut changes = self.refresh(path, true);
-        changes.retain(|change| change.path != *path);
+        changes.retain(|change| change.path != *path || is_about_presence(change));
         let now = path.metadata().ok();
         changes.extend(
             (now.as_ref().map(FileStamp::of) != access.found).then(|| Change {
@@ -81,35 +99,43 @@ impl Tree {
                 defines_environment: false,
             }),
         );
-        (vec![path.clone()], changes)
+        changes
     }
 
-    /// Whether the path is a stray that workers write. Its changes are taken for theirs.
-    pub fn is_ceded(&self, path: &Utf8Path) -> bool {
-        self.strays.read.contains(path) && self.strays.is_written(path)
+    /// Whether the change counts only because of what workers read, and workers write there.
+    /// It is taken for theirs.
+    pub fn is_ceded(&self, change: &Change) -> bool {
+        (self.strays.read.contains(&change.path) || is_about_presence(change))
+            && self.strays.is_written(&change.path)
     }
 
     /// Takes in the last of what workers have written. Any later change is someone else's.
     /// Returns the workers' changes, and others that were found with them.
     pub fn reclaim(&mut self) -> (Vec<Change>, Vec<Change>) {
         let mut changes = Vec::new();
-        let mut ceded = BTreeSet::new();
-        for (written, ()) in std::mem::take(&mut self.strays.written).into_entries() {
-            let above = written
-                .ancestors()
-                .filter(|it| self.strays.read.contains(it));
-            ceded.extend(above.map(Utf8Path::to_owned));
-            ceded.extend(self.strays.read.paths_under(&written));
-        }
-        for path in &ceded {
-            changes.extend(self.refresh(path, false));
+        for written in self.strays.written.paths_under("/".into()) {
+            changes.extend(self.refresh_folders(&written));
+            for path in self.strays.read.paths_under(&written) {
+                changes.extend(self.refresh(&path, false));
+            }
             // Its name may differ in each run.
-            if !self.files.contains(path) {
-                self.anchors.remove(path);
-                self.strays.read.remove(path);
+            if !written.exists() {
+                self.forget_under(&written);
             }
         }
-        changes.into_iter().partition(|it| ceded.contains(&it.path))
+        let parts = changes.into_iter().partition(|it| self.is_ceded(it));
+        self.strays.written = PathSet::default();
+        parts
+    }
+
+    fn forget_under(&mut self, top: &Utf8Path) {
+        for path in self.strays.read.paths_under(top) {
+            self.anchors.remove(&path);
+            self.strays.read.remove(&path);
+        }
+        for path in self.folders.paths_under(top) {
+            self.folders.remove(&path);
+        }
     }
 
     /// The path as it is spelled, as it really is, and through each known link.
@@ -125,10 +151,11 @@ impl Tree {
     }
 
     /// What lies above the package, such as the temporary directory, is listed only in passing.
-    fn may_be_data(&self, path: &Utf8Path, since: SystemTime) -> bool {
-        !(self.root.starts_with(path)
-            || path == std::env::temp_dir()
-            || self.filter.rules_out(path, path.is_dir())
+    fn may_be_data(&self, access: &Access, since: SystemTime) -> bool {
+        let path = &access.path;
+        !(self.root.starts_with(path) && *path != self.root
+            || *path == std::env::temp_dir()
+            || self.filter.rules_out(path, access.is_dir)
             || self.is_scratch(path, since))
     }
 

@@ -1,6 +1,5 @@
 //! Finding the inputs at a path, and watching the directories on the way.
 
-use std::collections::BTreeSet;
 use std::fs::Metadata;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -30,10 +29,6 @@ impl Tree {
         }
         match metadata {
             Some(_) if is_dir && is_admitted => self.walk(path, is_link, found),
-            Some(metadata) if is_dir => {
-                self.watch_dir(path);
-                found.insert(path.to_owned(), metadata);
-            }
             Some(metadata)
                 if metadata.is_file()
                     && !self.is_output(path)
@@ -65,22 +60,18 @@ impl Tree {
         }
     }
 
-    /// What a stray directory holds, as the input that stands for it.
-    pub(super) fn listing(&self, dir: &Utf8Path) -> Vec<u8> {
-        let entries = dir.read_dir_utf8().into_iter().flatten().flatten();
-        let names: BTreeSet<_> = entries
-            .filter(|it| !self.filter.is_litter(it.file_name()) && !self.is_output(it.path()))
-            .map(|entry| format!("{}/", entry.file_name()))
-            .collect();
-        String::from_iter(names).into_bytes()
-    }
-
     /// False if there is no such directory.
-    fn watch_dir(&mut self, dir: &Utf8Path) -> bool {
+    pub(super) fn watch_dir(&mut self, dir: &Utf8Path) -> bool {
         let Some(real) = dir.canonicalize_utf8().ok().filter(|it| it.is_dir()) else {
             return false;
         };
         self.events.watch(&real);
+        // A link on the way may be pointed elsewhere.
+        if real != dir
+            && let Some(link) = dir.ancestors().find(|it| it.is_symlink())
+        {
+            self.watch_parent(link);
+        }
         self.note_link(real, dir);
         true
     }

@@ -1,13 +1,16 @@
 //! Files that tests read and write, wherever they lie and whatever opens them.
 
-use std::fs;
-use std::process::Command;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::process::{Command, Stdio};
 
 use assert_cmd::assert::OutputAssertExt;
 use revloop::event::RunStatus::{Failed, Success};
+use serde_json::json;
 
 use super::{Gate, WAIT_AT_GATE, passes};
-use crate::support::watching::{Watching, demo, module};
+use crate::support::peer::Peer;
+use crate::support::watching::{Watching, demo, module, revloop};
 
 #[test]
 fn what_tests_read_is_watched_though_ignored_or_outside_the_package() {
@@ -73,6 +76,107 @@ fn what_tests_read_is_watched_though_ignored_or_outside_the_package() {
     }
     tree.write("outside", "3");
     assert_eq!(watching.check().unwrap().end().counts.passed, 12);
+}
+
+#[test]
+fn names_links_and_permissions_count_as_content_does() {
+    let tests = r#"
+        digit(path) = parse(Int, read(path, String))
+        linked = mktempdir(dir -> (symlink(abspath("hidden"), "$dir/link"); digit("$dir/link/a")))
+        count = length(readdir("cases")) + isdir("optional") + Sys.isexecutable("tool") + linked +
+            digit("current") + digit("../../shelf/current/a") + Demo.FOUND
+        for _ in 1:count; @test true; end
+    "#;
+    // No word here tells that loading lists a directory.
+    let source = r#"const FOUND = length(getfield(Base, Symbol("read", "dir"))("test/plugins"))"#;
+    let tree = demo(source, tests);
+    tree.write("Demo/.gitignore", "*.csv\nhidden/\ncurrent\n");
+    let path = |name: &str| tree.path(&format!("Demo/test/{name}"));
+    let write = |name: &str, text| tree.save(&format!("Demo/test/{name}"), text);
+    let link = |target: &str, name: &str| {
+        symlink(target, tree.path("new")).unwrap();
+        fs::rename(tree.path("new"), path(name)).unwrap();
+    };
+    for name in [
+        "cases/a.csv",
+        "plugins/a",
+        "hidden/a",
+        "tool",
+        "one",
+        "../../v1/a",
+    ] {
+        tree.write(&format!("Demo/test/{name}"), "1");
+    }
+    tree.write("Demo/test/two", "2");
+    tree.write("v2/a", "2");
+    fs::create_dir(tree.path("shelf")).unwrap();
+    link("one", "current");
+    link("../v1", "../../shelf/current");
+    let mut watching = Watching::start(&tree, &[]);
+    assert_eq!(watching.verdict().end().counts.passed, 5);
+
+    let edits: [&dyn Fn(); 8] = [
+        &|| write("cases/b.csv", ""),
+        &|| fs::create_dir(path("cases/empty")).unwrap(),
+        &|| fs::create_dir(path("optional")).unwrap(),
+        &|| fs::set_permissions(path("tool"), Permissions::from_mode(0o755)).unwrap(),
+        &|| write("hidden/a", "2"),
+        &|| link("two", "current"),
+        &|| link("../v2", "../../shelf/current"),
+        &|| write("plugins/b", ""),
+    ];
+    for (count, edit) in (6..).zip(edits) {
+        edit();
+        assert_eq!(watching.verdict().end().counts.passed, count);
+    }
+    fs::remove_dir(path("optional")).unwrap();
+    assert_eq!(watching.check().unwrap().end().counts.passed, 12);
+}
+
+#[test]
+fn a_save_counts_beside_the_output_of_tests_and_though_they_were_not_seen_to_read_it() {
+    let tests = format!(
+        r#"
+        count = length(filter(endswith(".txt"), readdir("cases")))
+        write("cases/$(rand(UInt)).out", "")
+        {WAIT_AT_GATE}
+        for _ in 1:count; @test true; end
+    "#
+    );
+    let tree = demo("", &tests);
+    tree.write("Demo/.gitignore", "cases/\n");
+    tree.write("Demo/test/cases/a.txt", "");
+    tree.write("Demo/test/served.sql", "1");
+    let gate = Gate::new(&tree);
+    let mut watching = Watching::start(&tree, &[]);
+    gate.let_through(|| ());
+    assert_eq!(watching.verdict().assert(Success).run(), 1);
+
+    tree.save("Demo/src/Demo.jl", &module("f() = 1"));
+    gate.let_through(|| tree.write("Demo/test/cases/b.txt", ""));
+    gate.let_through(|| tree.write("Demo/test/served.sql", "2"));
+    gate.let_through(|| ());
+    let log = watching.verdict();
+    assert_eq!((log.run(), log.end().counts.passed), (4, 2));
+    assert_eq!(watching.check().unwrap().run(), 4);
+}
+
+#[test]
+fn a_file_that_a_listing_opened_for_writing_is_watched_again_afterwards() {
+    let tests = r#"
+        const COUNT = open(io -> parse(Int, read(io, String)), "count.db", "r+")
+        for _ in 1:COUNT; @test true; end
+    "#;
+    let tree = demo("", tests);
+    tree.write("Demo/.gitignore", "*.db\n");
+    tree.write("Demo/test/count.db", "1");
+    let mut watching = Watching::start(&tree, &[]);
+    assert_eq!(watching.verdict().end().counts.passed, 1);
+    let mut rpc = revloop(&tree, &["rpc"]);
+    rpc.stdin(Stdio::piped()).stdout(Stdio::piped());
+    Peer::rpc(rpc.spawn().unwrap()).call("list", json!({}));
+    tree.save("Demo/test/count.db", "2");
+    assert_eq!(watching.check().unwrap().end().counts.passed, 2);
 }
 
 #[test]

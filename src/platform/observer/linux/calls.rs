@@ -30,13 +30,6 @@ pub(super) enum Use {
     Execute,
 }
 
-/// The `libc` crate lacks it on ARM.
-const SYS_RENAMEAT: c_long = if cfg!(target_arch = "x86_64") {
-    264
-} else {
-    38
-};
-
 #[rustfmt::skip]
 pub(super) const CALLS: &[(c_long, &[(Argument, Use)])] = &[
     (libc::SYS_openat, &[(At(1), Open)]),
@@ -53,7 +46,7 @@ pub(super) const CALLS: &[(c_long, &[(Argument, Use)])] = &[
     (libc::SYS_utimensat, &[(At(1), Plain(Alter))]),
     (libc::SYS_symlinkat, &[(At(2), Plain(Replace))]),
     (libc::SYS_linkat, &[(At(1), Plain(Read)), (At(1), Plain(Alter)), (At(3), Plain(Replace))]),
-    (SYS_RENAMEAT, &[(At(1), Plain(Read)), (At(1), Plain(Alter)), (At(3), Plain(Replace))]),
+    (libc::SYS_renameat, &[(At(1), Plain(Read)), (At(1), Plain(Alter)), (At(3), Plain(Replace))]),
     (libc::SYS_renameat2, &[(At(1), Plain(Read)), (At(1), Plain(Alter)), (At(3), Plain(Replace))]),
     #[cfg(target_arch = "x86_64")] (libc::SYS_open, &[(Bare(0), Open)]),
     #[cfg(target_arch = "x86_64")] (libc::SYS_creat, &[(Bare(0), Plain(Replace))]),

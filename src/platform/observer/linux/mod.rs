@@ -7,11 +7,13 @@ mod calls;
 use std::collections::HashMap;
 use std::io::{self, PipeReader, PipeWriter};
 use std::mem::offset_of;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-use libc::{c_int, pollfd, seccomp_data, seccomp_notif, seccomp_notif_resp, sock_filter};
+use libc::{c_int, seccomp_data, seccomp_notif, seccomp_notif_resp, sock_filter};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::retry_on_intr;
 use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
 
 use super::Witness;
@@ -107,7 +109,8 @@ impl Observed {
 }
 
 fn is_alive(process: &OwnedFd) -> bool {
-    poll([process.as_raw_fd()], 0) == [0]
+    let mut exit = [PollFd::new(process, PollFlags::IN)];
+    poll(&mut exit, Some(&Timespec::default())) != Ok(1)
 }
 
 fn install_filter() -> Option<OwnedFd> {
@@ -162,14 +165,18 @@ fn program() -> Vec<sock_filter> {
 
 /// Until the observer is dropped, or no process is left under the filter.
 fn serve(listener: &OwnedFd, stopped: &PipeReader, observed: &Observed, mut witness: Witness) {
+    let mut awaited =
+        [listener.as_fd(), stopped.as_fd()].map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
     let listener = listener.as_raw_fd();
-    while let [calls, 0] = poll([listener, stopped.as_raw_fd()], -1)
-        && calls & libc::POLLHUP == 0
+    while retry_on_intr(|| poll(&mut awaited, None)).is_ok()
+        && let [calls, stop] = awaited.each_ref().map(PollFd::revents)
+        && stop.is_empty()
+        && !calls.contains(PollFlags::HUP)
     {
         // SAFETY: it is plain data, and the kernel wants it zeroed.
         let mut call: seccomp_notif = unsafe { std::mem::zeroed() };
         // SAFETY: this request fills in a `seccomp_notif`. It fails if the caller has been interrupted.
-        if calls & libc::POLLIN == 0
+        if !calls.contains(PollFlags::IN)
             || unsafe { libc::ioctl(listener, libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut call) } != 0
         {
             continue;
@@ -185,16 +192,4 @@ fn serve(listener: &OwnedFd, stopped: &PipeReader, observed: &Observed, mut witn
         // SAFETY: this request reads a `seccomp_notif_resp`.
         unsafe { libc::ioctl(listener, libc::SECCOMP_IOCTL_NOTIF_SEND, &raw const answer) };
     }
-}
-
-/// What has happened to each descriptor: nothing, if a signal cut the wait short.
-fn poll<const N: usize>(descriptors: [c_int; N], milliseconds: c_int) -> [i16; N] {
-    let mut polled = descriptors.map(|fd| pollfd {
-        fd,
-        events: libc::POLLIN,
-        revents: 0,
-    });
-    // SAFETY: the array has `N` entries.
-    unsafe { libc::poll(polled.as_mut_ptr(), N as libc::nfds_t, milliseconds) };
-    polled.map(|it| it.revents)
 }
