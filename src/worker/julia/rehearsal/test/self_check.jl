@@ -8,7 +8,8 @@ number_after(text) = parse(Int, match(Regex("\\Q$text\\E = (\\d+)"), source)[1])
 @testset "self-check" begin
     @test Rehearsal.caller() == number_after("callee()") + number_after("LIMIT")
     @test hasmethod(Rehearsal.callee, (Int,)) == occursin("callee(::Int)", source)
-    @test split(source, '\n')[which(Rehearsal.caller, ()).line] == "caller() = callee() + LIMIT"
+    # To name the field would have moved methods compiled again, and their lines not put right in place.
+    @test split(source, '\n')[getfield(which(Rehearsal.caller, ()), Symbol("line"))] == "caller() = callee() + LIMIT"
     @test isempty(Rehearsal.MEMO) && scale(1) == @twice(1)
     @test !haskey(ENV, "REVLOOP_REHEARSED")
     @test !isdefined(Main, :late_variable) && !isdefined(Main, :late_function)

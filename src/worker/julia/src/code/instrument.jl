@@ -107,7 +107,7 @@ function check_same_type(owner::Owner, old, new)
 end
 
 function document(owner::Owner, mod::Module, binding, text, signature = Union{})
-    on_docstring(owner, mod, DocEntry(binding, signature, text))
+    on_docstring(owner, docstring_home(mod, binding), DocEntry(binding, signature, text))
     return latest(add_docstring, mod, binding, text, signature)
 end
 

@@ -47,6 +47,15 @@ function undeclare(mod::Module, name::Symbol)
     return
 end
 
+"Makes a name known in earlier worlds too, as are those of an image: generators of other packages run in these."
+function backdate(mod::Module, name::Symbol)
+    @static if BINDINGS_HAVE_WORLDS
+        partition = Base.lookup_binding_partition(current_world(), GlobalRef(mod, name))
+        @atomic partition.min_world = min(partition.min_world, Base.get_require_world())
+    end
+    return
+end
+
 "One docstring."
 struct DocEntry
     binding::Base.Docs.Binding
@@ -56,6 +65,12 @@ end
 
 const add_docstring = Base.Docs.doc!
 is_doc_table(name::Symbol) = name === Base.Docs.META
+
+"The module that keeps a docstring that `mod` adds: a module holds its own."
+function docstring_home(mod::Module, binding::Base.Docs.Binding)
+    documented = latest(Base.Docs.defined, binding)::Bool ? latest(Base.Docs.resolve, binding) : nothing
+    return documented isa Module ? documented : mod
+end
 
 function remove_docstring(mod::Module, entry::DocEntry)
     table = latest(Base.Docs.meta, mod)::IdDict

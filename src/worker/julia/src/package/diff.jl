@@ -119,7 +119,7 @@ function follow!(entry::Entry, twin::Entry)
     statement.lines == twin.statement.lines && return true
     shift = twin.statement.lines[1] - statement.lines[1]
     statement.lines = twin.statement.lines
-    isempty(entry.methods) && !runs_code(entry) && return true
+    isempty(entry.methods) && !runs_code(entry) && return isempty(entry.docstrings) || !looks_at_lines()
     (is_current(statement) && !looks_at_lines()) || return false
     for method in entry.methods
         String(method.file) == statement.file && set_line(method, method.line + shift)

@@ -72,6 +72,9 @@ function begin_as_image(load::Load)
             restore!(BASELINE, load.earlier)
             put_back!(setting(BASELINE, :ENV))
             foreach(method -> is_generated(method) && advance_generator(method), methods)
+            for mod in PACKAGES.modules
+                PkgId(Base.moduleroot(mod)) == load.id && foreach(name -> backdate(mod, name), own_names(mod))
+            end
         end
         set_environment(merge!(suites_environment, Dict{String,String}(setdiff(Dict{String,String}(ENV), original))))
         cd(suites_directory)

@@ -217,6 +217,7 @@ function note_patched!(added::Vector{Entry})
     for entry in added
         cover_literals!(entry)
         foreach(name -> cover_global!(BASELINE, entry.statement.mod, name), entry.statement.declares)
+        foreach(name -> backdate(entry.statement.mod, name), entry.statement.declares)
         foreach(method -> push!(RUN.edited, function_name(method)), entry.methods)
         foreach(method -> is_generated(method) && advance_generator(method), entry.methods)
     end

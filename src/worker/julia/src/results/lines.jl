@@ -1,7 +1,9 @@
 # Code that only moved is not compiled again, so Julia's line numbers for it are translated.
 
 "Code that uses one of these sees Julia's line numbers untranslated."
-const LINE_WORDS = (:stacktrace, :backtrace, :catch_backtrace, :functionloc)
+const LINE_WORDS = (:stacktrace, :backtrace, :catch_backtrace, :functionloc, :linenumber)
+"Packages use these for much else, but tests that do are comparing lines."
+const TESTS_LINE_WORDS = (LINE_WORDS..., :line, Symbol("@__LINE__"))
 
 looks_at_lines() = SUITE.looks_at_lines || any(package_mentions, LINE_WORDS)
 

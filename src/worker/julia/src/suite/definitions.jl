@@ -42,7 +42,7 @@ function touch!(scope::Scope, name::Symbol, by_name::Bool)
     name in scope.touched && return
     push!(scope.touched, name)
     name in SOLITARY_WORDS && stop_recompiling()
-    name in LINE_WORDS && note_look_at_lines()
+    name in TESTS_LINE_WORDS && note_look_at_lines()
     for definition in copy(get(SUITE.by_owner, name, Definition[]))
         for owner in definition.owners
             home = SUITE.scopes[owner.mod]

@@ -15,7 +15,7 @@ mutable struct Expansion
     const names::Set{Symbol}
     "A macro made a line number part of what the code does."
     uses_lines::Bool
-    "A macro is left for Julia to expand, unseen."
+    "A macro threw, and is left for Julia to expand."
     incomplete::Bool
     "Takes the name and the expansion of each macro of Base's, and returns what stands for it."
     wrap::Function
@@ -29,24 +29,26 @@ const LINE_MACROS = Symbol.(("@__LINE__", "@debug", "@info", "@warn", "@error", 
 function expand!(expansion::Expansion, ex, contexts::Vector{Module} = Module[expansion.mod])
     ex isa Expr && !(ex.head in UNEXPANDED_HEADS) || return ex
     if ex.head === :quote
-        expansion.incomplete |= contains_form(interpolates_a_macro, ex)
-        return ex
+        return map_interpolated(inner -> expand!(expansion, inner, contexts), ex, 0)
     elseif ex.head === :macrocall
         return expand_call!(expansion, ex, contexts)
     elseif ex.head === :do && isexpr(ex.args[1], :macrocall)
         call = copy(ex.args[1]::Expr)
         insert!(call.args, 3, ex.args[2])
         return expand_call!(expansion, call, contexts)
-    elseif is_hygienic(ex)
-        contexts = Module[contexts; ex.args[2]]
-    elseif ex.head === :escape && length(contexts) > 1
-        contexts = contexts[1:end-1]
     end
-    inner = contexts
+    is_escaped = ex.head === :escape && length(contexts) > 1
+    inner = is_hygienic(ex) ? Module[contexts; ex.args[2]] : is_escaped ? contexts[1:end-1] : contexts
     return map_args(arg -> expand!(expansion, arg, inner), ex)
 end
 
-interpolates_a_macro(ex) = isexpr(ex, :$) && contains_form(inner -> isexpr(inner, :macrocall), ex)
+"Applies `transform` to the parts of a quote that are evaluated. `ex` lies within `depth` quotes."
+function map_interpolated(transform, ex, depth::Int)
+    ex isa QuoteNode && ex.value isa Expr && return QuoteNode(map_interpolated(transform, ex.value, depth))
+    ex isa Expr || return ex
+    inner = depth + (ex.head === :quote) - (ex.head === :$)
+    return map_args(arg -> inner == 0 ? transform(arg) : map_interpolated(transform, arg, inner), ex)
+end
 
 function expand_call!(expansion::Expansion, call::Expr, contexts::Vector{Module})
     name, arguments = call.args[1], call.args[3:end]
