@@ -41,13 +41,17 @@ end
         return
     end
 
-    "Readies a call for LLVM, without the lock on which the other thread would spin."
+    """
+    Readies a call for LLVM. This has to go through the runtime, which takes the lock on inference first:
+    inference can call for that lock later, while its holder waits for a method that is reserved here.
+    """
     function infer(signature)
         world = current_world()
         match = Base._which(signature; world, raise = false)
         match === nothing && return nothing
-        (; typeinf_ext_toplevel, SOURCE_MODE_ABI, TRIM_NO) = Base.Compiler
-        return in_compilers_world(typeinf_ext_toplevel, Base.specialize_method(match), world, SOURCE_MODE_ABI, TRIM_NO)
+        instance, mode, trim = Base.specialize_method(match), Base.Compiler.SOURCE_MODE_ABI, Base.Compiler.TRIM_NO
+        code = @ccall jl_type_infer(instance::Any, world::UInt, mode::UInt8, trim::UInt8)::Ptr{Cvoid}
+        return code == C_NULL ? nothing : unsafe_pointer_to_objref(code)
     end
 
     in_compilers_world(f, args...) = Core._call_in_world(unsafe_load(cglobal(:jl_typeinf_world, UInt)), f, args...)
