@@ -27,8 +27,9 @@ end
 is_preloadable(id::PkgId) = isempty(extension_sources(id)) && !is_from_source(id, "")
 forget_early_loads() = empty!(SUITE.first_imports)
 
-hints() =
-    (; imports = early_imports(), hot_files = collect(HINTS.hot_files), plain = collect(HINTS.next_plain), HINTS.counts_allocations)
+hints() = (;
+    imports = early_imports(), hot_files = collect(HINTS.hot_files), plain = collect(HINTS.next_plain), HINTS.counts_allocations,
+)
 
 function take_hints(hints)
     hints isa Object || return
