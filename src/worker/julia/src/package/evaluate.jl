@@ -97,10 +97,13 @@ function on_constructors(entry::Entry, ::Site, type, source)
     foreach(method -> own_method!(entry, method), default_constructors(type, source))
 end
 
+is_declared(mod::Module, name::Symbol) = any(entry -> entry.statement.mod === mod, get(PACKAGES.declarers, name, Entry[]))
+
 function on_constant(entry::Entry, mod::Module, name::Symbol, value)
     if PACKAGES.patching && !is_rebindable(entry.ex) && !(is_own(mod, name) && value_of(mod, name) === value)
         stale("$(description(entry.ex)) changed ($(place(entry)))")
     end
+    PACKAGES.patching || is_declared(mod, name) && push!(PACKAGES.rebound, name)
     return declare_constant(mod, name, value)
 end
 

@@ -167,11 +167,12 @@ sees_deleted_methods() =
 function check_names(edit::Edit)
     for (entry, _) in edit.removed, name in entry.statement.declares
         mod = entry.statement.mod
-        is_declared = any(other -> other.statement.mod === mod, get(PACKAGES.declarers, name, Entry[]))
-        is_declared || is_generated_name(name) || !is_own(mod, name) || stale("function $name was removed ($(place(entry)))")
+        is_gone = !is_declared(mod, name) && !is_generated_name(name) && is_own(mod, name)
+        is_gone && stale("function $name was removed ($(place(entry)))")
     end
     before = Dict{Tuple{Stretch,Int},Entry}((stretch, entry.index) => entry for (entry, stretch) in edit.removed)
     for (entry, stretch) in edit.added
+        foreach(name -> name in PACKAGES.rebound && refuse(entry, "$name is defined twice"), needed_names(entry))
         previous = get(before, (stretch, entry.index), nothing)
         is_as_before = previous !== nothing && needed_names(entry) ⊆ needed_names(previous)
         is_movable(entry) && !is_as_before && check_order(entry)

@@ -54,6 +54,8 @@ Base.@kwdef mutable struct Packages
     const dependencies::Set{String} = Set()
     const roots::Vector{String} = []
     const modules::Base.IdSet{Module} = Base.IdSet{Module}()
+    "Types and constants that took the name of an earlier definition, so that it means two things."
+    const rebound::Set{Symbol} = Set()
     const entry_of::IdDict{Method,Entry} = IdDict()
     "By name, the entries that declare a global, and those that give a function methods."
     const declarers::Dict{Symbol,Vector{Entry}} = Dict()
