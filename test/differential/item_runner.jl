@@ -3,6 +3,7 @@ module TestItemRunner
 using Test
 
 function run_tests(root)
+    Base.require(Main, :Demo)  # see file_runner.jl
     paths = filter(endswith(".jl"), readdir(joinpath(root, "test"); join = true))
     forms = [form for path in paths for form in Meta.parseall(read(path, String); filename = path).args]
     any(form -> Meta.isexpr(form, (:error, :incomplete)), forms) && error("a file does not parse")
