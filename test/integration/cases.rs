@@ -65,21 +65,21 @@ fn chosen(filter: &str) -> Vec<Case> {
 }
 
 fn against_loop(case: &Case, site: &Site) -> Result<()> {
-    let mut watching = Watching::waiting(site, &[]);
+    let files = case.package();
+    // Half of an edit may well need a restart, so a loop that could see one looks only when asked.
+    let is_asked = case.edits.iter().any(|it| it.takes_several_steps(&files));
+    let mut watching = Watching::waiting(site, if is_asked { &["--poll=1h"] } else { &[] });
     compare(&watching.next_verdict()?, &case.opening()).context("first run")?;
     for (edit, number) in case.edits.iter().zip(1..) {
         let mut step = || {
-            edit.apply(&site.package);
-            let first = watching.next_verdict()?;
-            // The loop may have judged the files between two saves of the edit.
-            let saves = edit.write.len() + edit.remove.len() + usize::from(edit.old.is_some());
-            let last = if saves > 1 {
+            edit.apply(site);
+            let verdict = if is_asked {
                 watching.check()?
             } else {
-                first.clone()
+                watching.next_verdict()?
             };
-            compare(&last, edit)?;
-            match first.restart().or(last.restart()) {
+            compare(&verdict, edit)?;
+            match verdict.restart() {
                 Some(reason) if case.must_stay_warm() => bail!("right, but restarted: {reason}"),
                 _ => Ok(()),
             }
@@ -115,7 +115,7 @@ fn against_pkg_test(case: &Case, site: &Site) -> Result<()> {
             keep_mtime,
             ..edit.clone()
         }
-        .apply(&site.package);
+        .apply(site);
         let expected = match edit.expect {
             RunStatus::NoTests => RunStatus::Success,
             other => other,

@@ -8,6 +8,7 @@ use revloop::event::RunStatus;
 use serde::{Deserialize, Serialize};
 
 use super::installation::JULIA;
+use super::site::Site;
 
 /// Texts by path, relative to a package's root.
 pub type Files = BTreeMap<String, String>;
@@ -115,19 +116,40 @@ impl Edit {
         }
     }
 
-    pub fn apply(&self, root: &Utf8Path) {
-        write_files(root, &self.write);
+    /// Whether a loop that listens for events could see half of the edit.
+    pub fn takes_several_steps(&self, before: &Files) -> bool {
+        let needs_folder = |name: &String| {
+            let folder = Utf8Path::new(name).parent().unwrap();
+            !before
+                .keys()
+                .any(|it| Utf8Path::new(it).starts_with(folder))
+        };
+        let saves = self.write.len() + self.remove.len() + usize::from(self.old.is_some());
+        saves > 1 || self.write.keys().any(needs_folder)
+    }
+
+    /// Each file is saved in one step, however busy the machine is.
+    pub fn apply(&self, site: &Site) {
+        let save = |path: &Utf8Path, text: &str| {
+            let draft = site.dir.join("draft");
+            fs::write(&draft, text).unwrap();
+            if self.keep_mtime {
+                let time = path.metadata().unwrap().modified().unwrap();
+                File::open(&draft).unwrap().set_modified(time).unwrap();
+            }
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::rename(draft, path).unwrap();
+        };
+        for (name, text) in &self.write {
+            save(&site.package.join(name), text);
+        }
         for name in &self.remove {
-            fs::remove_file(root.join(name)).unwrap();
+            fs::remove_file(site.package.join(name)).unwrap();
         }
         let Some(old) = &self.old else { return };
-        let path = root.join(self.file.as_deref().unwrap_or(SOURCE));
-        let time = path.metadata().unwrap().modified().unwrap();
+        let path = site.package.join(self.file.as_deref().unwrap_or(SOURCE));
         let new = self.new.as_deref().expect("`old` needs a `new`");
-        replace_once(&path, old, new);
-        if self.keep_mtime {
-            File::open(&path).unwrap().set_modified(time).unwrap();
-        }
+        save(&path, &replaced_once(&path, old, new));
     }
 }
 
@@ -150,8 +172,12 @@ pub fn save_changes(root: &Utf8Path, before: &Files, after: &Files) {
 }
 
 pub fn replace_once(path: &Utf8Path, old: &str, new: &str) {
+    fs::write(path, replaced_once(path, old, new)).unwrap();
+}
+
+fn replaced_once(path: &Utf8Path, old: &str, new: &str) -> String {
     let text = fs::read_to_string(path).unwrap();
     let times = text.matches(old).count();
     assert_eq!(times, 1, "{path} holds {old:?} {times} times, not once");
-    fs::write(path, text.replace(old, new)).unwrap();
+    text.replace(old, new)
 }
