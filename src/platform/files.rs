@@ -4,7 +4,7 @@ use std::fs::{self, DirBuilder, Metadata, Permissions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 /// Where the system keeps its own files, and those that only stand for something else.
 pub const SYSTEM_DIRS: &str = "/bin /dev /etc /gnu/store /lib /lib32 /lib64 /nix/store /proc /run \
@@ -39,4 +39,20 @@ pub fn make_executable(path: &Utf8Path) -> io::Result<()> {
 
 pub fn symlink(target: &Utf8Path, link: &Utf8Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, link)
+}
+
+/// With links and `..` resolved in as much of the path as exists, except for its last part.
+pub fn real_place(path: &Utf8Path) -> Utf8PathBuf {
+    let resolved = |dir: &Utf8Path| {
+        Some(
+            dir.canonicalize_utf8()
+                .ok()?
+                .join(path.strip_prefix(dir).ok()?),
+        )
+    };
+    let skip = usize::from(path.file_name().is_some());
+    path.ancestors()
+        .skip(skip)
+        .find_map(resolved)
+        .unwrap_or_else(|| path.to_owned())
 }

@@ -12,7 +12,8 @@ mod worker;
 
 pub use child::{output_of_group, run_group};
 pub use files::{
-    SYSTEM_DIRS, WATCHES_TREES, create_private_dir, is_executable, make_executable, symlink,
+    SYSTEM_DIRS, WATCHES_TREES, create_private_dir, is_executable, make_executable, real_place,
+    symlink,
 };
 pub use keyboard::Keyboard;
 pub use observer::{Intent, Witness};

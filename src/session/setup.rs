@@ -11,7 +11,8 @@ use super::Options;
 use crate::config::{self, Config, OnParseError, Suite};
 use crate::engine::{self, Limits, Settings};
 use crate::environment::{self, Julia, Package, TestEnvironment};
-use crate::watch::{DEFAULT_POLL, Scope, real_place};
+use crate::platform::real_place;
+use crate::watch::{DEFAULT_POLL, Scope};
 use crate::worker::protocol::Setup;
 use crate::worker::{Launcher, MachineMemory};
 

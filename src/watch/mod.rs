@@ -16,7 +16,7 @@ use crate::engine::Change;
 use crate::worker::Access;
 pub use events::Batch;
 use events::Events;
-pub use scope::{Scope, real_place};
+pub use scope::Scope;
 use tree::Tree;
 
 pub const DEFAULT_POLL: Duration = Duration::from_millis(250);

@@ -123,19 +123,3 @@ fn git_rules(root: &Utf8Path) -> Option<IncrementalIgnore> {
     }
     Some(outer)
 }
-
-/// With links and `..` resolved in as much of the path as exists, except for its last part.
-pub fn real_place(path: &Utf8Path) -> Utf8PathBuf {
-    let resolved = |dir: &Utf8Path| {
-        Some(
-            dir.canonicalize_utf8()
-                .ok()?
-                .join(path.strip_prefix(dir).ok()?),
-        )
-    };
-    let skip = usize::from(path.file_name().is_some());
-    path.ancestors()
-        .skip(skip)
-        .find_map(resolved)
-        .unwrap_or_else(|| path.to_owned())
-}

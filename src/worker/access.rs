@@ -8,7 +8,7 @@ use std::time::Instant;
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
 use super::protocol::PHASES;
-use crate::platform::{FileStamp, Intent, Witness};
+use crate::platform::{FileStamp, Intent, Witness, real_place};
 
 /// A use of a file, by the worker or by a process that it started.
 #[derive(Clone, Debug)]
@@ -22,6 +22,12 @@ pub struct Access {
     pub at: Instant,
     /// A package was being loaded, so the worker may keep what it read.
     pub loading: bool,
+}
+
+impl Access {
+    pub fn lists_directory(&self) -> bool {
+        self.is_dir && self.intent == Intent::Read
+    }
 }
 
 /// How the paths start that are no input, whatever a worker does with them.
@@ -41,15 +47,7 @@ impl Unheeded {
         if is_temporary(&path) {
             // To remove a link does nothing to its target.
             let target = (intent != Intent::Alter).then(|| path.canonicalize_utf8().ok());
-            let place = || {
-                Some(
-                    path.parent()?
-                        .canonicalize_utf8()
-                        .ok()?
-                        .join(path.file_name()?),
-                )
-            };
-            path = target.flatten().or_else(place)?;
+            path = target.flatten().unwrap_or_else(|| real_place(&path));
         }
         let is_unheeded = is_temporary(&path) || self.installed.iter().any(|it| starts(&path, it));
         (intent == Intent::Elevate || !is_unheeded).then_some(path)

@@ -95,7 +95,7 @@ impl Oracle {
     pub fn second_opinion(&mut self, files: &Files) -> Result<Outcome> {
         let time_limit = 4 * self.time_limit;
         let mut outcome = self.judge_anew(files, time_limit)?;
-        if self.judge_anew(files, time_limit)?.counts != outcome.counts && !outcome.passes {
+        if !outcome.passes && self.judge_anew(files, time_limit)?.counts != outcome.counts {
             outcome.counts = Counts::default();
             outcome.is_whole = false;
         }

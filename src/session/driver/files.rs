@@ -57,7 +57,7 @@ impl Driver {
     fn witness(&mut self, worker: WorkerId, access: &Access) -> Vec<Change> {
         let is_past = self.engine.is_at_rest() && access.at.elapsed() > WRITE_LAG;
         let usage = match access.intent {
-            Intent::Read if access.loading && access.is_dir => Use::LoadListing,
+            _ if access.loading && access.lists_directory() => Use::LoadListing,
             Intent::Probe | Intent::Read if access.loading => Use::Load,
             Intent::Probe | Intent::Read => Use::Read,
             Intent::Alter | Intent::Replace if is_past => return Vec::new(),

@@ -37,10 +37,9 @@ fn presence(path: &Utf8Path, exists: bool) -> Change {
 impl Tree {
     /// Whether this access tells more of a directory than is followed so far.
     pub(super) fn is_new_folder(&self, access: &Access) -> bool {
-        let lists = access.is_dir && access.intent == Intent::Read;
         let known = self.folders.get(&access.path);
         (access.is_dir || access.found.is_none())
-            && known.is_none_or(|folder| lists && folder.entries.is_none())
+            && known.is_none_or(|folder| access.lists_directory() && folder.entries.is_none())
     }
 
     /// Returns a change if the directory is not as the worker found it.
@@ -48,7 +47,7 @@ impl Tree {
         let (path, lists) = (&access.path, access.intent == Intent::Read);
         self.watch_parent(path);
         let folder = self.look_into(path, lists);
-        let has_changed = if lists && access.is_dir {
+        let has_changed = if access.lists_directory() {
             path.metadata().ok().as_ref().map(FileStamp::of) != access.found
         } else {
             folder.exists != access.is_dir

@@ -8,9 +8,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::Tree;
 use super::folders::is_about_presence;
 use crate::engine::Change;
-use crate::platform::{FileStamp, Intent};
+use crate::platform::{FileStamp, Intent, real_place};
 use crate::watch::path_map::PathSet;
-use crate::watch::real_place;
 use crate::worker::Access;
 
 #[derive(Debug, Default)]

@@ -85,13 +85,7 @@ impl Tree {
     fn watch_target(&mut self, link: &Utf8Path) {
         let dangling = || {
             let target = link.parent()?.join(link.read_link_utf8().ok()?);
-            Some(
-                target
-                    .parent()?
-                    .canonicalize_utf8()
-                    .ok()?
-                    .join(target.file_name()?),
-            )
+            Some(platform::real_place(&target))
         };
         if let Some(target) = link.canonicalize_utf8().ok().or_else(dangling) {
             self.watch_parent(&target);
