@@ -5,6 +5,7 @@ const LEAST_GARBAGE = 16 * 2^20
 
 function main()
     open_control(CONTROL_DESCRIPTOR)
+    skip_instruction_tuning()
     start(receive())
     send((; type = :ready))
     while true
@@ -28,10 +29,10 @@ function start(command::Object)
     WORKER_WORLD[] = current_world()
     take_over_loading()
     global SETUP = Setup(
-        command["root"], command["name"], command["uuid"], Set{String}(command["from_source"]), Vector{String}(command["args"]),
+        command["root"], command["name"], command["uuid"], Set(strings(command["from_source"])), strings(command["args"]),
         command["files_suite"], command["init_worker"], command["before_unit"], command["coverage"],
     )
-    global WORKER = Worker(; task = current_task(), stdout, stderr, main_names = Set(own_names(Main)))
+    global WORKER = Worker(; task = current_task(), stdout, stderr, main_names = Set{Symbol}(own_names(Main)))
     copy!(ARGS, SETUP.args)
     empty!(task_local_storage())
     count_compile_time()
@@ -45,7 +46,7 @@ function serve_run(command::Object)
     take_hints(command["hints"])
     CONTROL.cancelled = false
     global RUN = Run(; number = RUN.number + 1, is_lead = command["role"] == "lead")
-    RUN.number > 1 && union!(WORKER.changed, Vector{String}(command["changed"]))
+    RUN.number > 1 && union!(WORKER.changed, strings(command["changed"]))
     broken = patch!(WORKER.changed)
     if broken === nothing
         union!(RUN.changed, WORKER.changed)

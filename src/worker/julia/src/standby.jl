@@ -33,8 +33,8 @@ hints() = (;
 
 function take_hints(hints)
     hints isa Object || return
-    union!(HINTS.hot_files, Vector{String}(hints["hot_files"]))
-    union!(empty!(HINTS.plain), Vector{String}(hints["plain"]))
+    union!(HINTS.hot_files, strings(hints["hot_files"]))
+    union!(empty!(HINTS.plain), strings(hints["plain"]))
     hints["counts_allocations"]::Bool && empty!(HINTS.traced)
 end
 

@@ -13,6 +13,7 @@ mutable struct Statement
     const expansion::Expansion
     "Of its top-level code and its closures."
     const mentions::Mentions
+    const only_in_closures::Vector{Symbol}
     "The constants, types and functions that it can declare, and the variables that it can assign."
     const declares::Set{Symbol}
     const assigns::Set{Symbol}
@@ -25,7 +26,7 @@ mutable struct Statement
 end
 
 Statement(mod::Module, file::String, lines::Vector{Int}) = Statement(
-    mod, file, lines, lines, Expansion(mod), Mentions(), Set{Symbol}(), Set{Symbol}(), nothing, false, false, false,
+    mod, file, lines, lines, Expansion(mod), Mentions(), Symbol[], Set{Symbol}(), Set{Symbol}(), nothing, false, false, false,
 )
 
 source_of(statement::Statement) = LineNumberNode(statement.lines[1], statement.file)

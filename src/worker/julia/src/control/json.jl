@@ -2,13 +2,15 @@
 
 "Writes a struct or a named tuple as an object, and a vector or a tuple as an array."
 function write_json(io::IOBuffer, value)
-    if value isa Union{String,Symbol}
+    if value isa String
+        write_string(io, value)
+    elseif value isa Symbol
         write_string(io, String(value))
     elseif value === nothing
         write(io, "null")
     elseif value isa Union{Bool,Int,UInt32,Float64}
         print(io, value)
-    elseif value isa Union{Vector,Tuple}
+    elseif value isa Array || value isa Tuple
         write(io, '[')
         for (index, item) in enumerate(value)
             index > 1 && write(io, ',')
@@ -17,10 +19,8 @@ function write_json(io::IOBuffer, value)
         write(io, ']')
     else
         write(io, '{')
-        for index in 1:nfields(value)
-            index > 1 && write(io, ',')
-            write_string(io, String(fieldname(typeof(value), index)::Symbol))
-            write(io, ':')
+        for (index, key) in enumerate(keys_of(typeof(value)))
+            write(io, key)
             write_json(io, getfield(value, index))
         end
         write(io, '}')
@@ -28,8 +28,18 @@ function write_json(io::IOBuffer, value)
     return
 end
 
+const KEYS = IdDict{DataType,Vector{String}}()
+
+"What precedes each field's value."
+keys_of(type::DataType) = get!(KEYS, type) do
+    String[string(index == 1 ? "" : ",", '"', fieldname(type, index)::Symbol, "\":") for index in 1:fieldcount(type)]
+end
+
+is_plain_byte(byte::UInt8) = 0x20 <= byte < 0x80 && byte != UInt8('"') && byte != UInt8('\\')
+
 function write_string(io::IOBuffer, text::String)
     write(io, '"')
+    all(is_plain_byte, codeunits(text)) && return write(io, text) + write(io, '"')
     for char in text
         if !isvalid(char)
             write(io, '\ufffd')
@@ -43,6 +53,9 @@ function write_string(io::IOBuffer, text::String)
 end
 
 const Object = Dict{String,Any}
+
+strings(list) = String[item::String for item in list::Vector{Any}]
+
 const ESCAPES = Dict('b' => '\b', 'f' => '\f', 'n' => '\n', 'r' => '\r', 't' => '\t')
 
 "Reads one value of compact JSON, as serde_json writes it."

@@ -1,4 +1,17 @@
-# Compiling on one thread while the tests run on another.
+# Compiling sooner, and on one thread while the tests run on another.
+
+"""
+Switches off steps that take about 6% of a compilation. They only order finished machine instructions, or
+track variables for a debugger, so no result depends on them. LLVM ignores an option that it does not know.
+"""
+function skip_instruction_tuning()
+    options = [
+        "julia", "-enable-misched=false", "-disable-post-ra", "-disable-machine-sink", "-disable-postra-machine-sink",
+        "-experimental-debug-variable-locations=false",
+    ]
+    parse = Libc.Libdl.dlsym(Libc.Libdl.dlopen(Base.libllvm_path()), :LLVMParseCommandLineOptions)
+    ccall(parse, Cvoid, (Cint, Ptr{Cstring}, Cstring), length(options), options, "")
+end
 
 "Whether a thread besides the suite's is there to compile on, and Julia compiles on two at once."
 has_compiling_thread() = VERSION >= v"1.12-" && Threads.threadpool() === :interactive
@@ -37,7 +50,8 @@ end
             Compiler.insert_node!(caller, 1, instruction)
         end
         caller.argtypes[1] = Tuple{}
-        Core.OpaqueClosure(in_compilers_world(Compiler.compact!, caller))
+        compilers_world = unsafe_load(cglobal(:jl_typeinf_world, UInt))
+        Core.OpaqueClosure(Core._call_in_world(compilers_world, Compiler.compact!, caller))
         return
     end
 
@@ -53,8 +67,6 @@ end
         code = @ccall jl_type_infer(instance::Any, world::UInt, mode::UInt8, trim::UInt8)::Ptr{Cvoid}
         return code == C_NULL ? nothing : unsafe_pointer_to_objref(code)
     end
-
-    in_compilers_world(f, args...) = Core._call_in_world(unsafe_load(cglobal(:jl_typeinf_world, UInt)), f, args...)
 else
     compile_together(signatures::Vector{Any}) = foreach(signature -> latest(precompile, signature), signatures)
 end

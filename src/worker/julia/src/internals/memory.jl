@@ -42,10 +42,19 @@ function same_elements(a, b)
 end
 
 field(object, index::Int) = isdefined(object, index) ? getfield(object, index) : UNSET
+constant_fields(object) = Any[field(object, index) for index in 1:nfields(object) if isconst(typeof(object), index)]
 
 "Sets a field, be it atomic or not."
 set_field(object, index::Int, value) =
     ccall(:jl_set_nth_field, Cvoid, (Any, Csize_t, Any), object, index - 1, value)
+
+"Leaves a field as `new` does when it is given no value."
+function unset_field(object, index::Int)
+    type = fieldtype(typeof(object), index)
+    size = Base.allocatedinline(type) ? Core.sizeof(type)::Int : sizeof(Ptr{Cvoid})
+    GC.@preserve object Base.memset(pointer_from_objref(object) + fieldoffset(typeof(object), index), 0, size)
+    return
+end
 
 "Julia's own bookkeeping, which is not the package's state."
 const RuntimeObject = Union{

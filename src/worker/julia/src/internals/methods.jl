@@ -47,8 +47,8 @@ set_line(method::Method, line::Int) = setfield!(method, :line, Int32(line))
 
 "Whether Julia has ever run or inferred the method."
 was_used(method::Method) = !isempty(Base.specializations(method))
-was_used_for(method::Method, signature) =
-    any(instance -> overlap(instance.specTypes, signature), Base.specializations(method))
+signatures_used(method::Method) = Any[instance.specTypes for instance in Base.specializations(method)]
+was_used_for(method::Method, signature) = any(used -> overlap(used, signature), signatures_used(method))
 
 is_generated(method::Method) = isdefined(method, :generator)
 

@@ -13,8 +13,10 @@ struct Edit
     rewritten::IdDict{Entry,Entry}
     "Entries that stay, in a file whose order changed."
     reordered::Vector{Entry}
+    "Entries to evaluate again, though their text is the same."
+    outdated::Base.IdSet{Entry}
 end
-Edit() = Edit([], [], IdDict{Entry,Entry}(), Entry[])
+Edit() = Edit([], [], IdDict{Entry,Entry}(), Entry[], Base.IdSet{Entry}())
 
 is_movable(entry::Entry) = entry.statement.only_methods
 
@@ -30,7 +32,8 @@ function diff!(edit::Edit, file::SourceFile, forms::Vector{Form})
             stretch += 1
             old_stretch[previous] == stretch || stale("$(description(entry.ex)) moved ($(place(entry)))")
         end
-        if previous !== nothing && !haskey(edit.rewritten, entry) && old_stretch[previous] == stretch && follow!(previous, entry)
+        is_same = previous !== nothing && !haskey(edit.rewritten, entry) && !(previous in edit.outdated)
+        if is_same && old_stretch[previous] == stretch && follow!(previous, entry)
             in_order &= previous.index > last_index
             last_index = previous.index
             new[index] = previous
@@ -46,6 +49,16 @@ function diff!(edit::Edit, file::SourceFile, forms::Vector{Form})
     foreach(index -> new[index].index = index, eachindex(new))
     file.entries = new
     return
+end
+
+"The edit that evaluates `entries` again. They are read anew, as their syntax has the lines of an earlier time."
+function evaluating_again(entries::Vector{Entry})
+    edit = Edit()
+    union!(edit.outdated, entries)
+    for file in Base.IdSet{SourceFile}(SourceFile[entry.file for entry in entries])
+        diff!(edit, file, parse_file(file.text, file.path))
+    end
+    return edit
 end
 
 "Entries for `forms`, and for each the entry of `file` that it continues, if any."

@@ -66,14 +66,14 @@ function begin_as_image(load::Load)
     return function ()
         load.conclude = () -> nothing
         count_into(COUNTERS.initialisation)
-        methods = filter!(method -> PkgId(Base.moduleroot(method.module)) == load.id, methods_since(world))
+        methods = filter!(method -> package_of(method.module) == load.id, methods_since(world))
         foreach(method -> haskey(PACKAGES.entry_of, method) || note_unowned!(method), methods)
         if !load.plain
             restore!(BASELINE, load.earlier)
             put_back!(setting(BASELINE, :ENV))
-            foreach(method -> is_generated(method) && advance_generator(method), methods)
+            begin_image!(load.id, methods)
             for mod in PACKAGES.modules
-                PkgId(Base.moduleroot(mod)) == load.id && foreach(name -> backdate(mod, name), own_names(mod))
+                package_of(mod) == load.id && foreach(name -> backdate(mod, name), own_names(mod))
             end
         end
         set_environment(merge!(suites_environment, Dict{String,String}(setdiff(Dict{String,String}(ENV), original))))

@@ -34,6 +34,7 @@ function add_evaluated!(names::Set{Symbol}, entry::Entry)
     end
     # A signature can call a function, or hand it to another.
     for name in statement.mentions.globals
+        name in statement.only_in_closures && continue
         name in statement.declares || !haskey(PACKAGES.declarers, name) || !is_function_in(statement.mod, name) ||
             only_dispatches_on(entry, name) || push!(names, name)
     end
@@ -95,7 +96,7 @@ function reachable_from(evaluated::Vector{Entry})
     names = Set{Symbol}()
     for entry in evaluated
         add_evaluated!(names, entry)
-        :__init__ in entry.statement.declares && add_mentions!(names, entry.bodies)
+        (:__init__ in entry.statement.declares || any(was_used, entry.methods)) && add_mentions!(names, entry.bodies)
     end
     return add_reachable!(names)
 end
@@ -111,23 +112,6 @@ end
 
 names_a_type(names::Set{Symbol}) = any(names) do name
     any(entry -> is_type_definition(undocumented(entry.ex)), get(PACKAGES.declarers, name, Entry[]))
-end
-
-"What generators can call. They keep seeing the methods of the time when they were loaded."
-function generator_names()
-    names = copy(PACKAGES.unowned_generators)
-    modules = Set{Symbol}(nameof(mod) for mod in PACKAGES.modules)
-    for (; bodies) in PACKAGES.generators
-        # Symbols are mostly the code that it returns, unless one follows a module's name.
-        isdisjoint(modules, bodies.globals) ? union!(names, bodies.globals) : add_mentions!(names, bodies)
-    end
-    return add_reachable!(names)
-end
-
-function serves_a_generator(method::Method, names::Set{Symbol})
-    isempty(names) && return false
-    # Generators work on types, so only a method that takes a type can be called for them unnamed.
-    return function_name(method) in names || (extends_foreign_function(method) && takes_a_type(method.sig))
 end
 
 "Whether a call made while loading could have gone otherwise, with or without `changed`."
@@ -159,7 +143,7 @@ end
 
 "Whether a definition or any code that ran at load time may have read the constant `name`."
 function was_read_at_load(name::Symbol, own::Entry)
-    names = union!(load_time_names(), generator_names())
+    names = union!(load_time_names(), all_generator_names())
     (name in names || :names in names) && return true
     return any(all_entries()) do entry
         entry !== own && (name in entry.statement.mentions ||

@@ -20,13 +20,23 @@ function patch!(paths::Set{String})
     end
     # A broken file only matters if it is still included, which the other edits decide.
     broken === nothing || (foreach(((file, _, forms),) -> match_entries(file, forms), parsed); return broken)
-    edit = Edit()
-    for (file, text, forms) in parsed
-        diff!(edit, file, forms)
-        file.text = text
+    invalidated = invalidated_by() do
+        apply_with_generators!(evaluating_again(collect(PACKAGES.outdated)))
+        empty!(PACKAGES.outdated)
+        edit = Edit()
+        for (file, text, forms) in parsed
+            diff!(edit, file, forms)
+            file.text = text
+        end
+        apply_with_generators!(edit)
     end
-    recompile_alongside(invalidated_by(() -> apply!(edit)))
+    recompile_alongside(invalidated)
     return nothing
+end
+
+function apply_with_generators!(edit::Edit)
+    apply!(edit)
+    apply!(evaluating_again(generators_served_by(edit)))
 end
 
 function check_not_loaded(paths::Vector{String})
@@ -46,15 +56,14 @@ function apply!(edit::Edit)
     added = sort!(Entry[entry for (entry, _) in edit.added]; by = load_position)
     edited = first(isempty(edit.added) ? edit.removed : edit.added)[1]
     PACKAGES.has_own_task && stale("a task that was started while loading would not see the edit ($(place(edited)))")
-    generators = generator_names()
-    foreach(((entry, _),) -> check_removable(entry, generators), edit.removed)
+    foreach(((entry, _),) -> check_removable(entry), edit.removed)
     foreach(((entry, previous),) -> check_repeatable(entry, previous), edit.rewritten)
     foreach(((entry, _),) -> retract!(entry), edit.removed)
     PACKAGES.patching = true
     foreach(entry -> add!(entry, haskey(edit.rewritten, entry)), added)
     PACKAGES.patching = false
     check_side_effects(edit, added)
-    check_signatures(edit, generators)
+    check_signatures(edit)
     empty!(PACKAGES.shadowed)
     check_names(edit)
     note_patched!(added)
@@ -62,10 +71,9 @@ end
 
 refuse(entry::Entry, why::String) = stale("$(description(entry.ex)) changed, and $why ($(place(entry)))")
 
-function check_removable(entry::Entry, generators::Set{Symbol})
+function check_removable(entry::Entry)
     entry.obstacle === nothing || refuse(entry, entry.obstacle)
     entry.ran_at_load && refuse(entry, "it ran while loading")
-    any(method -> serves_a_generator(method, generators), entry.methods) && refuse(entry, "a generated function can call it")
 end
 
 "Whether evaluating a statement again now does what it would have done in its place."
@@ -126,7 +134,7 @@ function keeps_state(name)
 end
 
 "Checks each signature that came, went or moved. A new body alone changes no call's target."
-function check_signatures(edit::Edit, generators::Set{Symbol})
+function check_signatures(edit::Edit)
     old, new = named_methods(edit.removed), named_methods(edit.added)
     gone = without_twins(old, new)
     changed = [gone; without_twins(new, old)]
@@ -134,7 +142,6 @@ function check_signatures(edit::Edit, generators::Set{Symbol})
     names = load_time_names()
     for (entry, method) in changed
         is_movable(entry) || refuse(entry, "it defines other methods than before")
-        serves_a_generator(method, generators) && refuse(entry, "a generated function can call it")
         could_catch_load_time_call(method, names) && refuse(entry, "it may have been called while loading")
     end
     for (entry, method) in gone
@@ -172,9 +179,9 @@ function check_names(edit::Edit)
     end
     before = Dict{Tuple{Stretch,Int},Entry}((stretch, entry.index) => entry for (entry, stretch) in edit.removed)
     for (entry, stretch) in edit.added
-        foreach(name -> name in PACKAGES.rebound && refuse(entry, "$name is defined twice"), needed_names(entry))
-        previous = get(before, (stretch, entry.index), nothing)
-        is_as_before = previous !== nothing && needed_names(entry) ⊆ needed_names(previous)
+        needed, previous = needed_names(entry), get(before, (stretch, entry.index), nothing)
+        foreach(name -> name in PACKAGES.rebound && refuse(entry, "$name is defined twice"), needed)
+        is_as_before = previous !== nothing && needed ⊆ needed_names(previous)
         is_movable(entry) && !is_as_before && check_order(entry)
     end
 end
@@ -216,10 +223,11 @@ function note_patched!(added::Vector{Entry})
         entry.ran_at_load |= is_reached(entry, names)
     end
     for entry in added
+        entry.ran_at_load |= any(was_used, entry.methods)
         cover_literals!(entry)
         foreach(name -> cover_global!(BASELINE, entry.statement.mod, name), entry.statement.declares)
         foreach(name -> backdate(entry.statement.mod, name), entry.statement.declares)
         foreach(method -> push!(RUN.edited, function_name(method)), entry.methods)
-        foreach(method -> is_generated(method) && advance_generator(method), entry.methods)
     end
+    advance_generators(added)
 end

@@ -47,6 +47,13 @@ mutable struct Load
     conclude::Any
 end
 
+"The moment at which a package would have come from its image."
+struct Image
+    world::UInt
+    "Packages that were loaded by then, though the tests had not yet asked for them."
+    ahead::Set{PkgId}
+end
+
 Base.@kwdef mutable struct Packages
     "A file that is included twice is here twice."
     const files::Dict{String,Vector{SourceFile}} = Dict()
@@ -63,6 +70,7 @@ Base.@kwdef mutable struct Packages
     const mentioned::Set{Symbol} = Set()
     const imports::Vector{Entry} = []
     const generators::Vector{Entry} = []
+    const traits::Vector{Entry} = []
     "By function, what the methods mention that belong to no entry, since a function's own `eval` made them."
     const unowned::Dict{Symbol,Mentions} = Dict()
     "Those of these functions that are generators."
@@ -71,10 +79,16 @@ Base.@kwdef mutable struct Packages
     const loading::Vector{Load} = []
     "The worlds that loads took up."
     const worlds::Vector{UnitRange{UInt}} = []
+    "Of the packages that Julia would precompile."
+    const images::Dict{PkgId,Image} = Dict()
+    "Methods that a generator can see here, and could not in a fresh process."
+    const foreseen::Base.IdSet{Method} = Base.IdSet{Method}()
     "The tasks, timers and processes that loads started."
     const background::Vector{Any} = []
     "For each method that a patch is adding, those whose calls it may take over."
     const shadowed::IdDict{Method,Vector{Method}} = IdDict()
+    "What the next patch has to evaluate again."
+    const outdated::Base.IdSet{Entry} = Base.IdSet{Entry}()
     has_extension::Bool = false
     has_own_task::Bool = false
     patching::Bool = false
@@ -84,6 +98,7 @@ global PACKAGES::Packages = Packages()
 
 all_entries() = Entry[entry for files in values(PACKAGES.files) for file in files for entry in file.entries]
 place(entry::Entry) = place(entry.statement)
+package_of(mod::Module) = PkgId(Base.moduleroot(mod))
 is_module_boundary(entry::Entry) = isexpr(entry.ex, :module)
 
 "The form that stands for a module's first line, and for its last."
@@ -103,6 +118,7 @@ function index_lists(entry::Entry)
     end
     contains_form(is_import, entry.ex) && push!(lists, PACKAGES.imports)
     any(is_generated, entry.methods) && push!(lists, PACKAGES.generators)
+    any(is_trait, entry.methods) && push!(lists, PACKAGES.traits)
     return lists
 end
 

@@ -61,7 +61,7 @@ function run_unit(body, unit::Unit; reported::Bool = RUN.is_lead)
     end
 end
 
-flush_output() = foreach(stream -> isopen(stream) && flush(stream), (WORKER.stdout, WORKER.stderr))
+flush_output() = foreach(stream -> isopen(stream) && flush(stream), IO[WORKER.stdout, WORKER.stderr])
 
 function close_unit(open::OpenUnit)
     (; tally, around) = open

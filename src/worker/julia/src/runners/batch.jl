@@ -19,7 +19,7 @@ end
 function run_batch(units::Vector{BatchUnit})
     RUN.has_run_suite = true
     batch = RUN.batches += 1
-    RUN.is_lead && send((; type = :offer, batch, units = Any[offer(unit) for unit in units]))
+    RUN.is_lead && send((; type = :offer, batch, units = Any[Offer(unit) for unit in units]))
     by_id = Dict{String,BatchUnit}(unit.unit.id => unit for unit in units)
     left = copy(by_id)
     without_testsets() do
@@ -34,7 +34,15 @@ function run_batch(units::Vector{BatchUnit})
     foreach(unit -> append!(RUN.blocks_not_run, unit.blocks), values(left))
 end
 
-offer(unit::BatchUnit) = (; unit.unit, unit.retries, unit.timeout, reached = is_reached_by_edit(unit.blocks), unit.dedicated)
+struct Offer
+    unit::Unit
+    retries::Union{Int,Nothing}
+    timeout::Union{Float64,Nothing}
+    reached::Bool
+    dedicated::Union{NamedTuple,Nothing}
+end
+
+Offer(unit::BatchUnit) = Offer(unit.unit, unit.retries, unit.timeout, is_reached_by_edit(unit.blocks), unit.dedicated)
 
 unknown_unit(id::String) = faulty_unit(
     Unit(id, :file, "test/runtests.jl", 1, String[]),

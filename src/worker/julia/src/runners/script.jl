@@ -14,6 +14,7 @@ function run_script()
             RUN.is_whole = false
             CONTROL.cancelled || count_ending(exception)
         end
+        CONTROL.cancelled || check_foresight()
     end
 end
 

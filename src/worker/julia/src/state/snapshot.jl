@@ -76,13 +76,15 @@ struct Snapshot
     cells::Vector{Cell}
     "For each cell, the global through which it was found."
     origins::Vector{GlobalRef}
-    seen::Base.IdSet{Any}
+    seen::IdDict{Any,GlobalRef}
+    "Objects that more than one global leads to."
+    aliased::Base.IdSet{Any}
     "The names that each covered module had."
     names::IdDict{Module,Set{Symbol}}
     "Globals that reach memory or handles outside Julia, whose changes cannot be seen."
     opaque::Vector{GlobalRef}
 end
-Snapshot() = Snapshot(Cell[], GlobalRef[], Base.IdSet{Any}(), IdDict{Module,Set{Symbol}}(), GlobalRef[])
+Snapshot() = Snapshot([], [], IdDict(), Base.IdSet{Any}(), IdDict(), [])
 
 global BASELINE::Snapshot = Snapshot()
 
@@ -104,9 +106,12 @@ function cover!(snapshot::Snapshot, pending::Vector{Any}, origin::GlobalRef)
             continue
         elseif !ismutable(object)
             foreach(index -> push!(pending, field(object, index)), 1:nfields(object))
-        elseif !(object in snapshot.seen)
-            push!(snapshot.seen, object)
+        elseif !haskey(snapshot.seen, object)
+            snapshot.seen[object] = origin
             append!(pending, track!(snapshot, cell_for(object), origin))
+        elseif snapshot.seen[object] !== origin && !(object in snapshot.aliased)
+            push!(snapshot.aliased, object)
+            object isa Storage || append!(pending, constant_fields(object))
         end
     end
 end

@@ -98,11 +98,23 @@ function mark_leaf!(marker::Marker, ex, scoped::Bool)
         contains_form(form -> (isexpr(form, :$) && symbols!(checkpoint.used, form); false), ex)
         symbols!(checkpoint.needed, Expr(:block, ex.args[3:end-1]...))
     else
-        symbols!(checkpoint.used, is_constant_definition(ex) ? ex.args[1].args[2] : ex)
+        used_names!(checkpoint.used, is_constant_definition(ex) ? ex.args[1].args[2] : ex)
         may_define(ex) || return ex
     end
     marker.open = nothing
     return ex
+end
+
+"Adds the names in `ex`. An import uses none, and a package's name is there once `ex` has imported it."
+function used_names!(used::Set{Symbol}, ex, packages::Vector{Any} = Any[])
+    if is_import(ex)
+        append!(packages, Any[item.args[end] for item in ex.args if isexpr(item, :., 1) || isexpr(item, :as)])
+    elseif ex isa Expr
+        foreach(arg -> used_names!(used, arg, packages), ex.args)
+    elseif !any(name -> name === ex, packages)
+        symbols!(used, ex)
+    end
+    return
 end
 
 "The method or type that `ex` defines, perhaps under macros and `global`."

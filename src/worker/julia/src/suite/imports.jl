@@ -19,9 +19,14 @@ end
 function check_imported(scope::Scope, name::Symbol)
     sources = get(scope.imported, name, nothing)
     (sources === nothing || any(what -> is_current(scope, what), sources)) && return
-    is_exported(Base, name) || is_own(scope.mod, name) || stale("$name is used without `$(sources[1])` ($(here()))")
+    is_exported(Base, name) || is_exported(Core, name) || is_defined_by_tests(scope, name) ||
+        stale("$name is used without `$(sources[1])` ($(here()))")
     return
 end
+
+"An import of a module can make a constant too, which Julia counts as the importer's own."
+is_defined_by_tests(scope::Scope, name::Symbol) = is_own(scope.mod, name) &&
+    (haskey(scope.names, name) || !is_constant(scope.mod, name) || !(value_of(scope.mod, name) isa Module))
 
 function check_not_shadowed(scope::Scope, name::Symbol)
     name in scope.former && (is_exported(Base, name) || is_exported(Core, name) || haskey(scope.imported, name)) || return
@@ -121,7 +126,7 @@ end
 "An extension that comes after some tests may change what they would see in the next run."
 function note_tracked_load(load::Load)
     RUN.has_tested && !isempty(extension_sources(load.id)) || return
-    is_new(type::Core.TypeName) = !(PkgId(Base.moduleroot(home_of(type))) in RUN.packages_before_import)
+    is_new(type::Core.TypeName) = !(package_of(home_of(type)) in RUN.packages_before_import)
     is_asked_for = package_mentions(:get_extension) ||
                    any(scope -> !isdisjoint((:get_extension, REFLECTION_WORDS...), scope.touched), values(SUITE.scopes))
     is_hidden(entry::Entry) =

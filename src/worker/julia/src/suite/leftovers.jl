@@ -21,6 +21,7 @@ function undo_run!()
 end
 
 function restore_state!()
+    unset_lazy_fields!()
     unrestored = restore!(BASELINE)
     unrestored === nothing || spend("the tests changed $unrestored in a way that cannot be undone")
     constant = remove_new_globals!(BASELINE)
