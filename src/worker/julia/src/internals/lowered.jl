@@ -40,10 +40,12 @@ struct Mentions
     globals::Set{Symbol}
     "Symbols as values: `M.name`, `isdefined(M, :name)` and code for `eval` all look like this."
     quoted::Set{Symbol}
+    "Those of the globals that test code looks up itself, as a macro's own names are not."
+    in_main::Set{Symbol}
     "Objects that a macro or an interpolation put into the code."
     objects::Vector{Any}
 end
-Mentions() = Mentions(Set{Symbol}(), Set{Symbol}(), Any[])
+Mentions() = Mentions(Set{Symbol}(), Set{Symbol}(), Set{Symbol}(), Any[])
 
 "Stands among the globals for a `ccall` that names its library, or goes through a pointer."
 const FOREIGN_CALL = Symbol("library call")
@@ -55,8 +57,10 @@ Base.in(name::Symbol, mentions::Mentions) = name in mentions.globals || name in 
 function mention!(mentions::Mentions, ex)
     if ex isa Symbol
         push!(mentions.globals, ex)
+        push!(mentions.in_main, ex)
     elseif ex isa GlobalRef
         push!(mentions.globals, ex.name)
+        Base.moduleroot(ex.mod) === Main && push!(mentions.in_main, ex.name)
     elseif ex isa QuoteNode
         ex.value isa Symbol ? push!(mentions.quoted, ex.value) : mention_object!(mentions, ex.value)
     elseif ex isa Core.CodeInfo
@@ -83,6 +87,7 @@ mention_body!(mentions::Mentions, method::Method) =
 function merge_mentions!(into::Mentions, from::Mentions)
     union!(into.globals, from.globals)
     union!(into.quoted, from.quoted)
+    union!(into.in_main, from.in_main)
     append!(into.objects, from.objects)
 end
 

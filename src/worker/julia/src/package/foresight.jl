@@ -25,6 +25,7 @@ image_of(entry::Entry) = get(PACKAGES.images, package_of(entry.statement.mod), n
 function note_foreseen!(image::Image)
     names = all_generator_names()
     for method in methods_since(isempty(image.ahead) ? image.world : WORKER_WORLD[])
+        Base.moduleroot(home_of(callee_of(method.sig))) === Main && continue  # no generator can name the tests' functions
         is_users = Base.moduleroot(method.module) === Main || method.module in PACKAGES.modules
         is_named = function_name(method) in names
         could_serve = extends_foreign_function(method) ? is_trait(method) && (is_users || is_named) : is_named

@@ -3,11 +3,12 @@
 
 "Unsets such fields, where the next patch can evaluate all that code again."
 function unset_lazy_fields!()
+    users_of = Dict{Symbol,Union{Vector{Entry},Nothing}}()
     for (cell, origin) in zip(BASELINE.cells, BASELINE.origins)
-        cell isa Fields && origin.mod in PACKAGES.modules && !(cell.object in BASELINE.aliased) || continue
+        cell isa Fields && origin.mod in PACKAGES.modules && is_changed(cell) && !(cell.object in BASELINE.aliased) || continue
         saved = cell.saved::Vector{Any}
         filled = filter(index -> saved[index] === UNSET && field(cell.object, index) !== UNSET, eachindex(saved))
-        users = isempty(filled) ? nothing : entries_that_see(origin.name)
+        users = isempty(filled) ? nothing : get!(() -> entries_that_see(origin.name), users_of, origin.name)
         users === nothing && continue
         union!(PACKAGES.outdated, users)
         foreach(index -> unset_field(cell.object, index), filled)

@@ -30,7 +30,7 @@ function add_evaluated!(names::Set{Symbol}, entry::Entry)
     end
     for call in statement.expansion.calls
         push!(names, something(last_name(call.name), :_))
-        last_name(call.name) in EVALUATING_MACROS && symbols!(names, evaluated_part(call))
+        last_name(call.name) in EVALUATING_MACROS && symbols!(names, evaluated_part(call.arguments))
     end
     # A signature can call a function, or hand it to another.
     for name in statement.mentions.globals

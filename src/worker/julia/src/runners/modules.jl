@@ -98,5 +98,5 @@ function use_module(mod::Module, used::Module, name::Symbol = nameof(used))
     scope.names[name] = RUN.number
     commit!(scope, what) || return
     counting_worlds(() -> Core.eval(mod, Expr(:using, Expr(:., :., name))))
-    foreach(exported -> push!(get!(Vector{String}, scope.imported, exported), what), exported_names(used))
+    note_exports!(scope, what, used)
 end

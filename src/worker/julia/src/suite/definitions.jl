@@ -7,12 +7,13 @@ function reach(code::TestCode, checkpoint::Checkpoint)
     (; mod, mentions, assigns) = code.statement
     scope = get(SUITE.scopes, mod, nothing)
     scope === nothing && return
-    is_read(name::Symbol) = !(name in assigns) && (name in mentions.globals || !(name in mentions.quoted))
+    is_read(name::Symbol) = !(name in assigns) && (name in mentions.in_main || !(name in mentions))
     foreach(name -> need!(scope, name, is_read(name)), checkpoint.needed)
     foreach(name -> touch!(scope, name, is_read(name)), checkpoint.used)
     for name in checkpoint.extended
         is_pending(scope, name) && !is_function_in(mod, name) && hide!(scope, name)
         check_imported(scope, name)
+        check_extensible(scope, name)
     end
 end
 
@@ -91,8 +92,9 @@ function expose!(definition::Definition)
     foreach(owner -> touch_related_types!(SUITE.scopes[owner.mod], owner.name), definition.owners)
     scope = get(SUITE.scopes, definition.site.statement.mod, nothing)
     scope === nothing && return
-    foreach(name -> touch!(scope, name, true), definition.site.mentions.globals)
-    foreach(name -> touch!(scope, name, false), definition.site.mentions.quoted)
+    (; mentions) = definition.site
+    foreach(name -> touch!(scope, name, name in mentions.in_main), mentions.globals)
+    foreach(name -> touch!(scope, name, false), mentions.quoted)
 end
 
 function hide_pending!(scope::Scope)

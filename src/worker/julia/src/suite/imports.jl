@@ -18,9 +18,25 @@ end
 
 function check_imported(scope::Scope, name::Symbol)
     sources = get(scope.imported, name, nothing)
-    (sources === nothing || any(what -> is_current(scope, what), sources)) && return
+    sources === nothing && return
+    name in scope.clashes && RUN.number > 1 && check_chosen(scope, name, sources)
+    any(what -> is_current(scope, what), sources) && return
     is_exported(Base, name) || is_exported(Core, name) || is_defined_by_tests(scope, name) ||
         stale("$name is used without `$(sources[1])` ($(here()))")
+    return
+end
+
+"Which of two exports Julia takes, if any, depends on what it had resolved when the second came."
+function check_chosen(scope::Scope, name::Symbol, sources::Vector{String})
+    is_chosen = any(what -> is_current(scope, what) && (startswith(what, "import") || ':' in what), sources)
+    is_chosen || is_defined_by_tests(scope, name) || stale("$name is exported by two modules ($(here()))")
+end
+
+"Without its `import`, a method would make a function of the tests' own."
+function check_extensible(scope::Scope, name::Symbol)
+    imports = filter(startswith("import"), get(scope.imported, name, String[]))
+    isempty(imports) || any(what -> is_current(scope, what), imports) ||
+        stale("$name is extended without `$(imports[1])` ($(here()))")
     return
 end
 
@@ -71,6 +87,8 @@ function replay_import(evaluate, scope::Scope, single::Expr)
         parents = count(part -> part === :., path) - 1
         start = path[1] === :Main ? Main : foldl((mod, _) -> parentmodule(mod), 1:parents; init = scope.mod)
         foreach(part -> need!(get(SUITE.scopes, start, scope), part, false), symbols(single))
+        outermost = get(path, parents + 2 + (path[1] === :Main), nothing)
+        outermost isa Symbol && haskey(SUITE.scopes, start) && check_imported(SUITE.scopes[start], outermost)
         is_pending(scope, name) && hide!(scope, name)
         return evaluate()
     end
@@ -82,12 +100,21 @@ end
 
 function note_imported!(scope::Scope, what::String, single::Expr)
     name = import_parts(single.args[1])[2]
-    names = Symbol[name]
     if single.head === :using && isexpr(single.args[1], :.)
         used = latest(getglobal, scope.mod, name)
-        used isa Module && append!(names, exported_names(used))
+        used isa Module && note_exports!(scope, what, used)
     end
-    foreach(name -> push!(get!(Vector{String}, scope.imported, name), what), names)
+    push!(get!(Vector{String}, scope.imported, name), what)
+end
+
+function note_exports!(scope::Scope, what::String, used::Module)
+    meaning(mod::Module, name::Symbol) = Base.isdeprecated(mod, name) || !latest(isdefined, mod, name) ? mod : value_of(mod, name)
+    for name in exported_names(used)
+        push!(get!(Vector{String}, scope.imported, name), what)
+        clashes = any(other -> is_exported(other, name) && meaning(other, name) !== meaning(used, name), scope.exporters)
+        clashes && push!(scope.clashes, name)
+    end
+    push!(scope.exporters, used)
 end
 
 "A package is loaded once per worker, so each run has to ask for it in the same circumstances."

@@ -17,7 +17,7 @@ struct Piece
     children::Vector{Piece}
     "Of `whole`."
     symbols::Set{Symbol}
-    "The macros that it calls by a bare name."
+    "What expanding it looks up: macros or their modules, and the names in `@static` conditions."
     macros::Set{Symbol}
     "The local variables around it, none of which it names."
     outer_locals::Set{Symbol}
@@ -40,7 +40,14 @@ end
 
 function macros!(names::Set{Symbol}, ex)
     ex isa Expr && ex.head !== :quote || return names
-    ex.head === :macrocall && ex.args[1] isa Symbol && push!(names, ex.args[1])
+    if ex.head === :macrocall
+        outermost = ex.args[1]
+        while isexpr(outermost, :., 2)
+            outermost = outermost.args[1]
+        end
+        outermost isa Symbol && push!(names, outermost)
+        is_macro(ex, "@static") && symbols!(names, evaluated_part(ex.args[3:end]))
+    end
     is_macro(ex, "@eval") || foreach(arg -> macros!(names, arg), ex.args)
     return names
 end

@@ -9,6 +9,9 @@ Base.@kwdef mutable struct Scope
     const commitments::Dict{String,Tuple{Int,String}} = Dict()
     "For each imported name, the commitments that bring it."
     const imported::Dict{Symbol,Vector{String}} = Dict()
+    "The modules whose exports it sees, and the names to which two of them give different meanings."
+    const exporters::Vector{Module} = Module[Base]
+    const clashes::Set{Symbol} = Set()
     "Names that were taken away, and that Julia would not look for elsewhere any more."
     const former::Set{Symbol} = Set()
     "Those of them that were variables."

@@ -72,6 +72,7 @@ end
 function resolve(mod::Module, name)
     name isa Symbol && return value_of(mod, name)
     name isa GlobalRef && return value_of(name.mod, name.name)
+    name isa Expr || return name  # a module that a macro spliced in; `eval` may be refused in the macro's own
     is_qualified = isexpr(name, :., 2) && name.args[2] isa QuoteNode
     return is_qualified ? latest(getproperty, resolve(mod, name.args[1]), name.args[2].value) : Core.eval(mod, name)
 end
@@ -91,9 +92,9 @@ function expands_the_same(expansion::Expansion, moved)
 end
 
 "What one of `EVALUATING_MACROS` evaluates as it expands."
-function evaluated_part(call::MacroCall)
+function evaluated_part(arguments::Vector{Any})
     is_branch(ex) = isexpr(ex, (:if, :elseif, :&&, :||))
     conditions(ex) =
         is_branch(ex) ? Expr(:block, ex.args[1], (conditions(arg) for arg in ex.args[2:end] if is_branch(arg))...) : ex
-    return Expr(:block, map(conditions, call.arguments)...)
+    return Expr(:block, map(conditions, arguments)...)
 end
