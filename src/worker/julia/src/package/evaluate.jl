@@ -85,14 +85,6 @@ function own_method!(entry::Entry, method::Method)
     PACKAGES.entry_of[method] = entry
 end
 
-function note_overwrite(entry::Entry, overwritten::Method)
-    PACKAGES.patching && stale("$(description(entry.ex)) overwrites a method ($(place(entry)))")
-    entry.obstacle = "it overwrites a method"
-    other = get(PACKAGES.entry_of, overwritten, nothing)
-    other === nothing || (other.obstacle = "another definition overwrites it")
-    isempty(PACKAGES.loading) || (PACKAGES.loading[end].plain = true)
-end
-
 function on_constructors(entry::Entry, ::Site, type, source)
     foreach(method -> own_method!(entry, method), default_constructors(type, source))
 end

@@ -21,22 +21,22 @@ function patch!(paths::Set{String})
     # A broken file only matters if it is still included, which the other edits decide.
     broken === nothing || (foreach(((file, _, forms),) -> match_entries(file, forms), parsed); return broken)
     invalidated = invalidated_by() do
-        apply_with_generators!(evaluating_again(collect(PACKAGES.outdated)))
+        apply_with_sequels!(evaluating_again(collect(PACKAGES.outdated)))
         empty!(PACKAGES.outdated)
         edit = Edit()
         for (file, text, forms) in parsed
             diff!(edit, file, forms)
             file.text = text
         end
-        apply_with_generators!(edit)
+        apply_with_sequels!(edit)
     end
     recompile_alongside(invalidated)
     return nothing
 end
 
-function apply_with_generators!(edit::Edit)
+function apply_with_sequels!(edit::Edit)
     apply!(edit)
-    apply!(evaluating_again(generators_served_by(edit)))
+    apply!(evaluating_again([rivals_in(edit); generators_served_by(edit)]))
 end
 
 function check_not_loaded(paths::Vector{String})
@@ -97,7 +97,7 @@ function retract!(entry::Entry)
     unregister!(entry)
     for method in entry.methods
         delete!(PACKAGES.entry_of, method)
-        remove_method(method)
+        is_overwritten(method) || remove_method(method)
     end
     foreach(((mod, docstring),) -> remove_docstring(mod, docstring), entry.docstrings)
 end
@@ -142,6 +142,7 @@ function check_signatures(edit::Edit)
     names = load_time_names()
     for (entry, method) in changed
         is_movable(entry) || refuse(entry, "it defines other methods than before")
+        is_contested(method) && refuse(entry, "another definition has its signature")
         could_catch_load_time_call(method, names) && refuse(entry, "it may have been called while loading")
     end
     for (entry, method) in gone

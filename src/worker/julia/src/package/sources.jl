@@ -63,6 +63,8 @@ Base.@kwdef mutable struct Packages
     const modules::Base.IdSet{Module} = Base.IdSet{Module}()
     "Types and constants that took the name of an earlier definition, so that it means two things."
     const rebound::Set{Symbol} = Set()
+    "Signatures that several method definitions of one package have."
+    const contested::Vector{Any} = []
     const entry_of::IdDict{Method,Entry} = IdDict()
     "By name, the entries that declare a global, and those that give a function methods."
     const declarers::Dict{Symbol,Vector{Entry}} = Dict()
