@@ -93,7 +93,9 @@ impl Session {
     }
 
     /// The selected units. No test runs.
-    pub async fn list(self) -> Result<Vec<Unit>> {
+    pub async fn list(mut self) -> Result<Vec<Unit>> {
+        // Julia's first collection marks its whole image, which is a large part of a listing.
+        self.options.parallel_gc = true;
         let (handle, selection) = (self.handle(), self.options.selection.clone());
         let history = history::load(&self.root);
         let mut units = self.once(handle.list()).await?;

@@ -30,6 +30,8 @@ pub struct Options {
     pub allow_empty: bool,
     /// Measure coverage in every profile.
     pub coverage: bool,
+    /// Collect garbage on several cores, unless a profile says otherwise. Tests could tell.
+    pub parallel_gc: bool,
     /// Files that the sinks write. Changing them starts no run.
     pub outputs: Vec<Utf8PathBuf>,
     pub shard: Option<Shard>,

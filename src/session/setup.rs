@@ -19,6 +19,7 @@ use crate::worker::{Launcher, MachineMemory};
 /// By default there is a job for each core that has this much memory free.
 const MEMORY_PER_JOB: ByteSize = ByteSize::gib(1);
 const LARGEST_IDLE_WORKER: ByteSize = ByteSize::gib(4);
+const MOST_GC_THREADS: usize = 4;
 
 /// All that is known before Pkg is asked.
 #[derive(Debug)]
@@ -52,6 +53,10 @@ impl Plan {
                 .find_map(Option::as_deref);
             let julia = Julia::locate(command).await?;
             profile.coverage |= options.coverage;
+            if options.parallel_gc {
+                let threads = cores().min(MOST_GC_THREADS);
+                profile.flags.insert(0, format!("--gcthreads={threads}"));
+            }
             let guest = index >= asked_for;
             profiles.push((engine::Profile { name, guest }, profile, julia));
         }
@@ -107,7 +112,6 @@ impl Plan {
 
     pub fn settings(&self, memory: Option<MachineMemory>) -> Settings {
         let (options, config) = (&self.options, &self.config);
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let affordable =
             memory.and_then(|it| usize::try_from(it.available / MEMORY_PER_JOB.0).ok());
         let jobs = options.jobs.or(config.jobs.map(usize::from));
@@ -133,9 +137,9 @@ impl Plan {
                 .map(|(profile, ..)| profile.clone())
                 .collect(),
             jobs: jobs
-                .unwrap_or(affordable.unwrap_or(cores).min(cores))
+                .unwrap_or(affordable.unwrap_or(cores()).min(cores()))
                 .max(1),
-            cores,
+            cores: cores(),
             limits,
             overrides: config.overrides.clone(),
             worker_rss_limit: config.worker_rss_limit.map_or(default_rss_limit, |it| it.0),
@@ -183,4 +187,8 @@ pub(super) fn own_scope(root: &Utf8Path, options: &Options, config: &Config) -> 
             .map(|path| real_place(path))
             .collect(),
     }
+}
+
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
 }
